@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: results setup test lint smoke smoke-conda benchmark publish
+
+results: setup
+	$(BIN)/snakemake --cores all
+	@echo "The report is results/report.html, and its table is results/summary.csv."
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+test: setup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint
+
+smoke: setup
+	$(BIN)/snakemake --cores all --configfile config/smoke.yaml --directory build/smoke
+
+# Needs `conda` on the PATH.
+smoke-conda: setup
+	$(BIN)/snakemake --cores all --configfile config/smoke.yaml --directory build/smoke-conda --sdm conda
+
+.venv-peers/installed: benchmarks/peers.txt constraints.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --constraint constraints.txt --requirement benchmarks/peers.txt
+	touch $@
+
+benchmark: setup .venv-peers/installed
+	$(BIN)/python benchmarks/time_to_accuracy.py --peers .venv-peers/bin/python -o results/published/time_to_accuracy.csv
+	$(BIN)/python benchmarks/latency.py -o results/published/latency.csv
+
+# Regenerates the table and the pictures that the docs show.
+publish: setup
+	$(BIN)/snakemake --cores all --configfile config/published.yaml
+	cp results/summary.csv results/published/summary.csv
+	cp results/burgers/figures/samples_u.png results/published/burgers.png
+	cp results/heat/figures/extremes_u.png results/published/heat.png

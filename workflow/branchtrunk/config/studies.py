@@ -1,0 +1,100 @@
+"""The whole config: the user's, laid over the default one."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from branchtrunk.config.lookup import model_names, model_settings, problem_names, problem_settings
+from branchtrunk.config.settings import Listed, Names, Settings, Whole
+from branchtrunk.config.source import Source
+from branchtrunk.errors import UserError, suggestion
+
+NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+# Folders that stand beside the studies, or beside the variants, in results/.
+RESERVED = {"studies": ("logs", "published", "specs"), "variants": ("best", "figures")}
+
+
+class Study(Settings):
+    data: dict[str, Any]
+    variants: Names | None = None
+    seeds: Annotated[tuple[Annotated[Whole, Field(lt=2**32)], ...], Listed, Field(min_length=1)] = (0,)
+
+
+class Config(Settings):
+    run: Names | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    studies: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    def study(self, name: str) -> Study:
+        return Study.parse(self.studies[name], f"studies.{name}")
+
+    def data(self, study: str) -> Any:
+        """The study's `Problem`, or the `Source` of its files."""
+        given, path = self.study(study).data, f"studies.{study}.data"
+        if "problem" in given:
+            return problem_settings(given, path)
+        if "files" in given:
+            return Source.parse(given, path)
+        raise UserError(f"{path}: needs `problem` or `files`, but has only {list(given)}.")
+
+    def variant(self, name: str) -> Any:
+        """The settings of the variant's model."""
+        return model_settings(self.variants[name], f"variants.{name}")
+
+
+def combine(defaults: Mapping[str, Any], user: Mapping[str, Any]) -> Config:
+    """The checked config of a run.
+
+    A study that names its `problem` or `files`, or a variant that names its `model`, stands alone.
+    Any other adjusts the built-in one of the same name.
+    """
+    base, given = Config.parse(defaults), Config.parse(user)
+    studies = {name: {"data": {"problem": name}} for name in problem_names()} | base.studies
+    for name, study in given.studies.items():
+        data = study.get("data")
+        alone = isinstance(data, Mapping) and ("problem" in data or "files" in data)
+        studies[name] = study if alone else _overlay(studies.get(name, {}), study)
+    variants = {name: {"model": name} for name in model_names()} | base.variants
+    for name, variant in given.variants.items():
+        variants[name] = variant if "model" in variant else _overlay(variants.get(name, {}), variant)
+    run = given.run or tuple(given.studies) or base.run
+    config = Config(
+        run=run, device=given.device if "device" in user else base.device, studies=studies, variants=variants
+    )
+    _check(config)
+    return config
+
+
+def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _overlay(base[key], value) if nested else value
+    return merged
+
+
+def _check(config: Config) -> None:
+    for section, names in (("studies", config.studies), ("variants", config.variants)):
+        _check_folder_names(section, list(names))
+    for name in config.run or ():
+        if name not in config.studies:
+            raise UserError(f"run: there is no study '{name}'. {suggestion(name, config.studies)}")
+    for name in config.variants:
+        config.variant(name)
+    for study in config.studies:
+        config.data(study)
+        for name in config.study(study).variants or ():
+            if name not in config.variants:
+                hint = suggestion(name, config.variants)
+                raise UserError(f"studies.{study}.variants: there is no variant '{name}'. {hint}")
+
+
+def _check_folder_names(section: str, names: list[str]) -> None:
+    for name in names:
+        if not re.fullmatch(NAME, name):
+            raise UserError(f"{section}.{name}: a name is a folder. Use at most 64 letters, digits, _ and -.")
+        if name.lower() in RESERVED[section]:
+            raise UserError(f"{section}.{name}: results/ uses this name for a folder of its own. Choose another.")
