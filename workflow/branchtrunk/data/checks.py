@@ -1,0 +1,39 @@
+"""Refuses samples that no model could be trained on or judged by."""
+
+import numpy as np
+
+from branchtrunk.data.samples import Samples
+from branchtrunk.errors import UserError, listing
+
+
+def check_values(samples: Samples) -> None:
+    for field in samples.layout.fields:
+        values = samples.values(field)
+        _refuse(samples, np.isinf(values).any(axis=(1, 2)), f"'{field.name}' is infinite")
+        _refuse(samples, np.isnan(values).all(axis=(1, 2)), f"'{field.name}' is missing throughout")
+    for block in samples.layout.blocks:
+        for name in block.coordinates:
+            values = samples.variables[name].values
+            # NaN pads a cloud that has fewer points than the largest.
+            if np.isinf(values).any() or (block.kind != "cloud" and np.isnan(values).any()):
+                raise UserError(f"The coordinate '{name}' has missing or infinite values.")
+
+
+def check_gaps(samples: Samples) -> None:
+    """A model learns what a gap in an input means only if its training samples have gaps of their own."""
+    training = samples.dataset["split"].values == "train"
+    for field in samples.layout.inputs:
+        missing = np.isnan(samples.values(field))
+        usual = missing[training][0]
+        if (missing[training] == usual).all():
+            _refuse(
+                samples, (missing & ~usual).any(axis=(1, 2)), f"'{field.name}' has gaps that no training sample has"
+            )
+
+
+def _refuse(samples: Samples, faulty: np.ndarray, fault: str) -> None:
+    if faulty.any():
+        labels = listing(samples.labels[faulty])
+        raise UserError(
+            f"{fault} in {samples.layout.sample_dim} {labels}. To leave such samples out, list them under `exclude`."
+        )

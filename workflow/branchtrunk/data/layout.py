@@ -1,0 +1,99 @@
+"""What a data set looks like, without its values.
+
+A field's values are an array `(sample, component, point)`. Its points are the product of its blocks:
+a grid has one block for each axis, a mesh is one block, and a mesh in time is two. A scalar has no block
+and one point. A missing value is NaN.
+"""
+
+from math import prod
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+SPLITS = ("train", "validation", "calibration", "test")
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Block(Frozen):
+    """Dimensions whose points are placed by the same coordinates."""
+
+    kind: Literal["axis", "mesh", "moving", "cloud"]
+    """A `moving` mesh numbers its nodes alike in every sample. A `cloud` has unrelated ones in each."""
+    dims: tuple[str, ...]
+    shape: tuple[int, ...]
+    coordinates: tuple[str, ...]
+    period: float | None = None
+    cells: str | None = None
+    """The variable `(cell, corner)` that joins the nodes, counted from 0."""
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def per_sample(self) -> bool:
+        return self.kind in ("moving", "cloud")
+
+
+class Field(Frozen):
+    name: str
+    dims: tuple[str, ...]
+    """As in the user's file, without the sample dimension."""
+    blocks: tuple[Block, ...] = ()
+    component_sizes: dict[str, int] = {}
+    attrs: dict[str, str] = {}
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The dimensions in the order that flattens to `(component, point)`."""
+        of_points = {dim: n for block in self.blocks for dim, n in zip(block.dims, block.shape, strict=True)}
+        return self.component_sizes | of_points
+
+    @property
+    def components(self) -> int:
+        return prod(self.component_sizes.values())
+
+    @property
+    def points(self) -> int:
+        return prod(block.size for block in self.blocks)
+
+    @property
+    def coordinates(self) -> tuple[str, ...]:
+        return tuple(name for block in self.blocks for name in block.coordinates)
+
+    @property
+    def periods(self) -> tuple[float | None, ...]:
+        return tuple(block.period for block in self.blocks for _ in block.coordinates)
+
+    @property
+    def on_cloud(self) -> bool:
+        return any(block.kind == "cloud" for block in self.blocks)
+
+
+class Symmetry(Frozen):
+    """A change to all fields that turns one true sample into another."""
+
+    shift: tuple[str, ...] = ()
+    """Periodic axes to move along by one point."""
+    reflect: tuple[str, ...] = ()
+    negate: tuple[str, ...] = ()
+    """Fields that change sign."""
+
+
+class Layout(Frozen):
+    sample_dim: str
+    inputs: tuple[Field, ...]
+    """The coordinates of a moving mesh count as inputs."""
+    outputs: tuple[Field, ...]
+    symmetries: tuple[Symmetry, ...] = ()
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return self.inputs + self.outputs
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return tuple(dict.fromkeys(block for field in self.fields for block in field.blocks))

@@ -1,0 +1,70 @@
+"""Errors of predictions. All arrays are `(sample, component, point)`, with NaN where nothing is known."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+# A target smaller than this share of a typical one counts as if it had that size.
+SMALLEST_TARGET = 0.1
+
+
+def observed_mean(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    """The mean of what is not NaN, and NaN where there is nothing. The axes are kept."""
+    mean = values.mean(axis=axis, keepdims=True)
+    if not np.isnan(mean).any():
+        return mean
+    count = (~np.isnan(values)).sum(axis=axis, keepdims=True)
+    return np.nansum(values, axis=axis, keepdims=True) / np.where(count > 0, count, np.nan)
+
+
+def norms(values: np.ndarray) -> np.ndarray:
+    """The L2 norm over the points: `(sample, component)`."""
+    squares = np.einsum("scp,scp->sc", values, values)
+    return np.sqrt(np.nansum(values**2, axis=2) if np.isnan(squares).any() else squares)
+
+
+def relative_l2(prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """`‖prediction − truth‖ / ‖truth‖` for each sample. One that is all zero is measured against the typical one."""
+    error, size = (np.linalg.norm(norms(values), axis=1) for values in (prediction - truth, truth))
+    return error / np.where(size > 0, size, np.sqrt(np.mean(size**2)) or 1)
+
+
+def rmse(prediction: np.ndarray, truth: np.ndarray) -> float:
+    return float(np.sqrt(np.nanmean((prediction - truth) ** 2)))
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """The error that training minimises and selection compares.
+
+    It is the relative L2 error of each sample and component, with three guards. Targets are measured from
+    the training set's overall level, so an offset changes nothing. Small targets count as `SMALLEST_TARGET`,
+    so a zero does no harm. And predicting the training mean scores 1, so all outputs weigh alike.
+    """
+
+    mean: np.ndarray
+    """`(1, component, point)`"""
+    level: np.ndarray
+    floor: np.ndarray
+    unit: np.ndarray
+
+    @classmethod
+    def of(cls, training: np.ndarray, shared_points: bool = True) -> Self:
+        level = np.nan_to_num(observed_mean(training, (0, 2)))
+        mean = observed_mean(training, 0) if shared_points else level
+        sizes = norms(training - level)
+        typical = np.sqrt(np.mean(sizes**2, axis=0))
+        # A single value often lies near its level, and is no more important for that.
+        floor = np.where(typical > 0, typical, 1) * (SMALLEST_TARGET if training.shape[2] > 1 else 1)
+        unit = (norms(training - mean) / np.maximum(sizes, floor)).mean(axis=0)
+        # What does not vary between samples leaves only rounding, which must not be magnified.
+        varies = (np.fmax.reduce(training) > np.fmin.reduce(training)).any(axis=1)
+        return cls(mean, level, np.where(varies, floor, np.inf), np.where(varies & (unit > 0), unit, 1))
+
+    def weights(self, truth: np.ndarray) -> np.ndarray:
+        """What multiplies the norm of each error: `(sample, component)`."""
+        return 1 / (np.maximum(norms(truth - self.level), self.floor) * self.unit)
+
+    def score(self, prediction: np.ndarray, truth: np.ndarray) -> float:
+        return float((norms(prediction - truth) * self.weights(truth)).mean())
