@@ -1,0 +1,1 @@
+"""Built-in problems, one file for each equation."""
