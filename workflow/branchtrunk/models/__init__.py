@@ -1,0 +1,1 @@
+"""Models, one folder each, on the shared parts beside them."""

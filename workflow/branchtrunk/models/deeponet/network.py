@@ -1,0 +1,36 @@
+"""DeepONet (Lu et al.): `G(a)(y) = Σₖ bₖ(a) τₖ(y) + b₀`, with a branch network `b` and a trunk network `τ`."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from branchtrunk.data.layout import Layout
+from branchtrunk.models.conditioned import TrunkNetwork
+from branchtrunk.models.deeponet.settings import Settings
+from branchtrunk.models.layers import MLP
+from branchtrunk.models.network import Tables, expand
+
+
+class Network(TrunkNetwork):
+    def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:
+        super().__init__(settings, layout, tables)
+        self.shares = [field.components * settings.basis for field in layout.outputs]
+        sizes = (self.features, settings.width, sum(self.shares))
+        self.branch = MLP(sizes, settings.depth, settings.activation, settings.skip)
+        self.trunks = nn.ModuleList(
+            MLP(
+                (self.point_features(output), settings.width, settings.basis), settings.trunk_depth, settings.activation
+            )
+            for output in range(len(layout.outputs))
+        )
+        self.biases = nn.ParameterList(torch.zeros(field.components, 1) for field in layout.outputs)
+        self.bounded = settings.bounded_trunk
+
+    def trunk(self, output: int, located: Tensor) -> Tensor:
+        tau = self.trunks[output](located)
+        return tau.tanh() if self.bounded else tau
+
+    def forward(self, code: Tensor, bases: Sequence[Tensor]) -> list[Tensor]:
+        coefficients = self.branch(code).split(self.shares, dim=1)
+        return [expand(b, tau) + b0 for b, tau, b0 in zip(coefficients, bases, self.biases, strict=True)]

@@ -1,0 +1,45 @@
+"""A DeepONet whose branch and trunk are gated MLPs.
+
+`U = σ(W₁x + b₁)` and `V = σ(W₂x + b₂)`. Each layer takes `Z = σ(WH + b)` to `H = Z ⊙ U + (1 − Z) ⊙ V`.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from branchtrunk.data.layout import Layout
+from branchtrunk.models.conditioned import TrunkNetwork
+from branchtrunk.models.gated.settings import Settings
+from branchtrunk.models.layers import MLP, Dense, beside
+from branchtrunk.models.network import Tables, expand
+
+
+class GatedMLP(MLP):
+    def __init__(self, inputs: int, outputs: int, depth: int, settings: Settings, skip: bool = False) -> None:
+        super().__init__((inputs, settings.width, outputs), depth, settings.activation, skip)
+        self.u, self.v = Dense(inputs, settings.width), Dense(inputs, settings.width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        u, v = self.activation(self.u(x)), self.activation(self.v(x))
+        gap, h = u - v, x
+        for layer in self.hidden:
+            h = torch.addcmul(v, self.activation(layer(h)), gap)
+        return self.last(beside(h, x) if self.skip else h)
+
+
+class Network(TrunkNetwork):
+    def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:
+        super().__init__(settings, layout, tables)
+        self.shares = [field.components * settings.basis for field in layout.outputs]
+        self.branch = GatedMLP(self.features, sum(self.shares), settings.depth, settings, settings.skip)
+        self.trunks = nn.ModuleList(
+            GatedMLP(self.point_features(output), settings.basis, settings.trunk_depth, settings)
+            for output in range(len(layout.outputs))
+        )
+
+    def trunk(self, output: int, located: Tensor) -> Tensor:
+        return self.trunks[output](located)
+
+    def forward(self, code: Tensor, bases: Sequence[Tensor]) -> list[Tensor]:
+        return [expand(b, tau) for b, tau in zip(self.branch(code).split(self.shares, dim=1), bases, strict=True)]

@@ -1,0 +1,63 @@
+"""The layers that the networks are made of."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from branchtrunk.models.iterative import Activation
+
+ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
+    "silu": functional.silu,
+    "gelu": functional.gelu,
+    "tanh": torch.tanh,
+    "relu": torch.relu,
+}
+
+
+class Dense(nn.Module):
+    """`x W + b`. With `copies`, that many independent layers act on `(copy, row, feature)` at once."""
+
+    def __init__(self, inputs: int, outputs: int, copies: int | None = None) -> None:
+        super().__init__()
+        scale = max(inputs, 1) ** -0.5
+        stack = () if copies is None else (copies,)
+        self.weight = nn.Parameter(scale * torch.randn(*stack, inputs, outputs))
+        self.bias = nn.Parameter(scale * (2 * torch.rand((*stack, 1, outputs) if stack else outputs) - 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight, bias = self.weight, self.bias
+        if x.ndim == weight.ndim:
+            return (torch.addmm if x.ndim == 2 else torch.baddbmm)(bias, x, weight)
+        return x @ weight + bias
+
+
+class MLP(nn.Module):
+    """`depth` hidden layers and a linear one. With `skip`, that one also reads the input."""
+
+    def __init__(
+        self,
+        sizes: tuple[int, int, int],
+        depth: int,
+        activation: Activation,
+        skip: bool = False,
+        copies: int | None = None,
+    ) -> None:
+        super().__init__()
+        inputs, width, outputs = sizes
+        self.hidden = nn.ModuleList(Dense(a, b, copies) for a, b in pairwise([inputs, *[width] * depth]))
+        self.last = Dense(width + skip * inputs, outputs, copies)
+        self.activation, self.skip = ACTIVATIONS[activation], skip
+
+    def forward(self, x: Tensor) -> Tensor:
+        h = x
+        for layer in self.hidden:
+            h = self.activation(layer(h))
+        return self.last(beside(h, x) if self.skip else h)
+
+
+def beside(h: Tensor, x: Tensor) -> Tensor:
+    """The features of `h`, followed by those of `x`."""
+    return torch.cat([h, x.expand(*h.shape[:-1], -1)], dim=-1)

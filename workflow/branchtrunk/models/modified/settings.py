@@ -1,0 +1,15 @@
+from branchtrunk.config.settings import Count
+from branchtrunk.models.iterative import Depth, Steps, TrunkSettings, Width
+
+
+class Settings(TrunkSettings):
+    """A step costs `batch` times `points` passes through both networks, so all are small by default."""
+
+    steps: Steps = 1500
+    batch: Count = 32
+    points: Count = 32
+    width: Width = 48
+    basis: Width = 48
+    depth: Depth = 2
+    """Gated layers of the branch."""
+    trunk_depth: Depth = 1

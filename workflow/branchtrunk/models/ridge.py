@@ -1,0 +1,74 @@
+"""Ridge regression, with the penalty chosen on the validation set."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from branchtrunk.models.decomposition import fill_gaps, principal_axes
+from branchtrunk.models.network import Examples
+
+Kernel = Callable[[Tensor], Tensor]
+"""A function of the distance between two inputs, in units of the length scale."""
+
+
+def gaussian(distance: Tensor) -> Tensor:
+    return distance.square().mul_(-0.5).exp_()
+
+
+def matern(distance: Tensor) -> Tensor:
+    """Of order 5/2."""
+    r = 5**0.5 * distance
+    return (r / 3).add_(1).mul_(r).add_(1).mul_(r.neg_().exp_())
+
+
+def distances(a: Tensor, b: Tensor) -> Tensor:
+    return torch.cdist(a, b, compute_mode="use_mm_for_euclid_dist")
+
+
+class Targets:
+    """One output in a basis of its own modes, so that a fit's cost does not grow with the number of points."""
+
+    def __init__(self, output: int, training: Examples, validation: Examples, most: int) -> None:
+        values = fill_gaps(training.outputs[output])
+        self.modes, _ = principal_axes(values.flatten(0, 1), most, 1e-14)
+        coefficients = (values @ self.modes).flatten(1)
+        self.mean = coefficients.mean(dim=0)
+        self.coefficients = coefficients - self.mean
+        self._weights = validation.weights[output]
+        truth = validation.outputs[output]
+        self._gappy = truth if truth.isnan().any() else None
+        self._truth = truth.nan_to_num() @ self.modes
+        self._unreachable = (truth - self._truth @ self.modes.mT).square().nansum(dim=2)
+
+    def score(self, coefficients: Tensor) -> float:
+        """Of centred `(sample, component · mode)` predicted for the validation set."""
+        predicted = (coefficients + self.mean).view_as(self._truth)
+        if self._gappy is None:
+            squares = (predicted - self._truth).square().sum(dim=2) + self._unreachable
+        else:
+            squares = (predicted @ self.modes.mT - self._gappy).square().nansum(dim=2)
+        return float((squares.sqrt() * self._weights).mean())
+
+
+def best_ridge(
+    spectrum: Tensor, projected: Tensor, probe: Tensor, targets: Targets, smallest: int
+) -> tuple[float, Tensor]:
+    """The best score and `projected / (spectrum + λ)`, where `probe @ that` predicts the validation set.
+
+    λ runs from the largest eigenvalue down to `10 ** smallest` times that.
+    """
+    top = float(spectrum.max()) or 1.0
+    fits = (projected / (spectrum + top * 10.0**power)[:, None] for power in range(0, smallest - 1, -1))
+    return min(((targets.score(probe @ fit), fit) for fit in fits), key=lambda scored: scored[0])
+
+
+def kernel_ridge(gram: Tensor, cross: Tensor, outputs: list[Targets]) -> list[tuple[float, Tensor]]:
+    """Each output's score and dual weights, for the first `len(gram)` training samples."""
+    spectrum, vectors = torch.linalg.eigh(gram)
+    probe = cross @ vectors
+    fits = [
+        best_ridge(spectrum.clamp(min=0), vectors.mT @ targets.coefficients[: len(gram)], probe, targets, -14)
+        for targets in outputs
+    ]
+    return [(score, vectors @ fit) for score, fit in fits]

@@ -1,0 +1,42 @@
+"""What every model states about itself, without importing torch."""
+
+from typing import ClassVar
+
+from branchtrunk.config.settings import Settings
+from branchtrunk.data.layout import Layout
+
+
+class ModelSettings(Settings):
+    iterative: ClassVar[bool] = False
+    """Trained by the loop, from a seed. Otherwise fitted once, in closed form."""
+    continuous: ClassVar[bool] = False
+    """Can be evaluated at any point. Otherwise its values at the training points are interpolated."""
+
+    model: str
+    conditioning: bool = True
+    """Scale the data, project the sensors on principal components, and give the trunk Fourier features."""
+
+    @property
+    def priors(self) -> tuple[str, ...]:
+        """Assumptions about the operator that published runs lack."""
+        return ()
+
+    @property
+    def augments(self) -> bool:
+        return False
+
+    def refusal(self, layout: Layout) -> str | None:
+        """Why the model cannot take this data, or None if it can."""
+        for field in layout.inputs:
+            if field.on_cloud:
+                return (
+                    f"the sensors of '{field.name}' differ by sample. If sensor k is the same one in each, "
+                    "set `mesh: moving`"
+                )
+        for field in layout.outputs:
+            if field.on_cloud and not self.continuous:
+                return (
+                    f"the points of '{field.name}' differ by sample. If node k is the same one in each, "
+                    "set `mesh: moving`"
+                )
+        return None
