@@ -1,0 +1,1 @@
+"""A trained model: its scaling, its files and its predictions."""

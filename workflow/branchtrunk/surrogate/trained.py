@@ -1,0 +1,106 @@
+"""A trained model, and its folder: `model.json` and `weights.safetensors`. Nothing in it is pickled."""
+
+import json
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+import xarray as xr
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+
+from branchtrunk.atomic import replacing, write_json
+from branchtrunk.config.lookup import model_settings, network_module
+from branchtrunk.data.layout import Layout
+from branchtrunk.errors import UserError
+from branchtrunk.models.network import BaseNetwork
+from branchtrunk.models.settings import ModelSettings
+from branchtrunk.surrogate.scaling import Frame, Scale
+
+FORMAT = 1
+
+
+def network_class(settings: ModelSettings) -> type[BaseNetwork]:
+    return import_module(network_module(settings.model)).Network
+
+
+@dataclass(frozen=True)
+class Trained:
+    settings: ModelSettings
+    layout: Layout
+    geometry: dict[str, xr.Variable]
+    """The coordinates, labels and cells that all samples share.
+
+    A moving mesh has its mean position here. A cloud has the least and the greatest value of each coordinate.
+    """
+    scales: dict[str, Scale]
+    frames: dict[str, Frame]
+    network: BaseNetwork
+
+    def save(self, folder: Path) -> None:
+        numeric = {name: each for name, each in self.geometry.items() if each.dtype.kind in "fiub"}
+        sections: dict[str, dict[str, Any]] = {
+            "parameter": self.network.state_dict(),
+            "table": self.network.tables(),
+            "geometry": {name: each.values for name, each in numeric.items()},
+            **{f"scale.{name}": asdict(each) for name, each in self.scales.items()},
+            **{f"frame.{name}": asdict(each) for name, each in self.frames.items()},
+        }
+        tensors = {
+            f"{section}/{key}": torch.asarray(value if torch.is_tensor(value) else value.copy(), copy=True).contiguous()
+            for section, arrays in sections.items()
+            for key, value in arrays.items()
+        }
+        description = {
+            "format": FORMAT,
+            "settings": self.settings.model_dump(mode="json"),
+            "layout": self.layout.model_dump(mode="json"),
+            "geometry": {
+                name: {"dims": each.dims, "attrs": each.attrs}
+                | ({} if name in numeric else {"labels": each.values.astype(str).tolist()})
+                for name, each in self.geometry.items()
+            },
+        }
+        with replacing(folder) as scratch:
+            write_json(scratch / "model.json", description)
+            (scratch / "weights.safetensors").write_bytes(save(tensors))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        if not (folder / "model.json").is_file():
+            raise UserError(
+                f"{folder}: is not a surrogate, for it has no model.json. "
+                "Give results/<study>/best or results/<study>/<variant>/model."
+            )
+        try:
+            description = json.loads((folder / "model.json").read_bytes())
+            if (found := description["format"]) != FORMAT:
+                raise UserError(f"{folder}: has model format {found}, but this release reads format {FORMAT}.")
+            return cls._build(description, load((folder / "weights.safetensors").read_bytes()))
+        except (OSError, KeyError, RuntimeError, json.JSONDecodeError, SafetensorError) as error:
+            reason = str(error).splitlines()[0]
+            raise UserError(f"{folder}: the surrogate is damaged ({type(error).__name__}: {reason}).") from None
+
+    @classmethod
+    def _build(cls, description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Self:
+        def section(name: str) -> dict[str, torch.Tensor]:
+            return {key.split("/", 1)[1]: each for key, each in tensors.items() if key.startswith(f"{name}/")}
+
+        def arrays(name: str) -> dict[str, Any]:
+            return {key: each.numpy() for key, each in section(name).items()}
+
+        settings, layout = (model_settings(description["settings"]), Layout.model_validate(description["layout"]))
+        # Building a network draws initial weights, which must not disturb the caller's random numbers.
+        with torch.random.fork_rng(devices=[]):
+            network = network_class(settings)(settings, layout, section("table"))
+        network.load_state_dict(section("parameter"))
+        numeric = arrays("geometry")
+        geometry = {
+            name: xr.Variable(each["dims"], each["labels"] if "labels" in each else numeric[name], each["attrs"])
+            for name, each in description["geometry"].items()
+        }
+        scales = {field.name: Scale(**arrays(f"scale.{field.name}")) for field in layout.fields}
+        frames = {field.name: Frame(**arrays(f"frame.{field.name}")) for field in layout.outputs}
+        return cls(settings, layout, geometry, scales, frames, network)
