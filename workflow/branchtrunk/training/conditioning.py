@@ -1,0 +1,129 @@
+"""Turns samples into what a network trains on. Only the training and validation sets have a say."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+import xarray as xr
+
+from branchtrunk.data.arrays import field_points
+from branchtrunk.data.layout import Field
+from branchtrunk.data.samples import Samples
+from branchtrunk.data.symmetry import Action, group_actions
+from branchtrunk.metrics import Yardstick
+from branchtrunk.models.network import Examples, sensor_values
+from branchtrunk.models.ridge import Targets, distances, kernel_ridge, matern
+from branchtrunk.models.settings import ModelSettings
+from branchtrunk.surrogate.scaling import Scale
+from branchtrunk.training.scales import candidate_scales, fit_frame, fit_scale, no_frame, no_scale
+
+# A small kernel fit stands in for the model when scalings are compared.
+TRIAL_SAMPLES, TRIAL_MODES, TRIAL_LENGTHS = 400, 32, (2, 8, 64)
+# Another scaling replaces the plain one only if it scores better than this share of it.
+CLEAR_GAIN = 0.95
+# Modes are fitted to about this many samples moved by the symmetries.
+MOVED_SAMPLES = 2000
+
+
+class Conditioning:
+    def __init__(self, settings: ModelSettings, training: Samples, validation: Samples) -> None:
+        layout = self.layout = training.layout
+        self.geometry = shared_geometry(training)
+        self.actions = group_actions(layout) if settings.augments and layout.symmetries else {}
+        values = {field.name: training.values(field) for field in layout.fields}
+        candidates = {
+            field.name: candidate_scales(field, values[field.name], self.actions.get(field.name))
+            for field in layout.inputs
+        }
+        self.scales = {name: each[0] for name, each in candidates.items()}
+        self.scales |= {
+            field.name: fit_scale(field, values[field.name], self.actions.get(field.name)) for field in layout.outputs
+        }
+        self.frames = {field.name: fit_frame(field, self._points(field, training)) for field in layout.outputs}
+        if not settings.conditioning:
+            self.scales = {name: no_scale(each) for name, each in self.scales.items()}
+            self.frames = {field.name: no_frame(field) for field in layout.outputs}
+        self._yardsticks = {
+            field.name: Yardstick.of(values[field.name], not field.on_cloud) for field in layout.outputs
+        }
+        self.training, self.validation = self._examples(training), self._examples(validation)
+        if settings.conditioning and not any(field.on_cloud for field in layout.outputs):
+            self._choose(candidates, training, validation)
+
+    def field_actions(self) -> list[Action] | None:
+        return [self.actions[field.name] for field in self.layout.fields] if self.actions else None
+
+    def moved_training(self) -> Examples:
+        """The training set as the loop will see it: each sample moved by a random symmetry."""
+        if not (actions := self.field_actions()):
+            return self.training
+        samples = torch.arange(max(len(self.training), MOVED_SAMPLES)) % len(self.training)
+        elements = np.random.default_rng(0).integers(len(actions[0].sign), size=len(samples))
+        examples = self.training.take(samples)
+        moved = [
+            torch.from_numpy(action.apply(each.numpy(), elements))
+            for action, each in zip(actions, examples.inputs + examples.outputs, strict=True)
+        ]
+        return replace(examples, inputs=moved[: len(examples.inputs)], outputs=moved[len(examples.inputs) :])
+
+    def _points(self, field: Field, samples: Samples) -> np.ndarray:
+        return field_points(field, samples.variables if field.on_cloud else self.geometry, self.layout.sample_dim)
+
+    def _examples(self, samples: Samples) -> Examples:
+        inputs = [self.scales[field.name].as_input(samples.values(field)) for field in self.layout.inputs]
+        outputs, points, weights = [], [], []
+        for field in self.layout.outputs:
+            values, scale = samples.values(field), self.scales[field.name]
+            outputs.append(scale.forward(values))
+            points.append(self.frames[field.name].forward(self._points(field, samples)))
+            weights.append(self._yardsticks[field.name].weights(values) * scale.spread[:, 0])
+        return Examples(*([torch.from_numpy(each) for each in part] for part in (inputs, outputs, points, weights)))
+
+    def _choose(self, candidates: dict[str, list[Scale]], training: Samples, validation: Samples) -> None:
+        """Give each input in turn the scaling that does best on the validation set."""
+        if all(len(each) == 1 for each in candidates.values()):
+            return
+        some = torch.randperm(len(training), generator=torch.Generator().manual_seed(0))[:TRIAL_SAMPLES]
+        few = self.training.take(some)
+        targets = [Targets(output, few, self.validation, TRIAL_MODES) for output in range(len(few.outputs))]
+        best = _trial([each[some] for each in self.training.inputs], self.validation.inputs, targets)
+        for index, field in enumerate(self.layout.inputs):
+            for scale in candidates[field.name][1:]:
+                ours, theirs = (
+                    [
+                        *examples.inputs[:index],
+                        torch.from_numpy(scale.as_input(samples.values(field))),
+                        *examples.inputs[index + 1 :],
+                    ]
+                    for examples, samples in ((self.training, training), (self.validation, validation))
+                )
+                if (score := _trial([each[some] for each in ours], theirs, targets)) < CLEAR_GAIN * best:
+                    best, self.scales[field.name] = score, scale
+                    self.training, self.validation = (
+                        replace(self.training, inputs=ours),
+                        replace(self.validation, inputs=theirs),
+                    )
+
+
+def _trial(training: list[torch.Tensor], validation: list[torch.Tensor], targets: list[Targets]) -> float:
+    centres, probes = (sensor_values([each / each.shape[2] ** 0.5 for each in part]) for part in (training, validation))
+    radius = float(centres.square().sum(dim=1).mean().sqrt()) or 1
+    among, across = distances(centres, centres) / radius, distances(probes, centres) / radius
+    fits = (kernel_ridge(matern(among / length), matern(across / length), targets) for length in TRIAL_LENGTHS)
+    return min(sum(score for score, _ in fit) for fit in fits)
+
+
+def shared_geometry(training: Samples) -> dict[str, xr.Variable]:
+    """See `Trained.geometry`."""
+    layout, variables = training.layout, training.variables
+    names = [dim for field in layout.fields for dim in field.dims]
+    names += [name for block in layout.blocks for name in (*block.coordinates, block.cells) if name]
+    geometry = {name: variables[name].to_base_variable() for name in names if name in variables}
+    for block in layout.blocks:
+        for name in block.coordinates:
+            each = geometry[name]
+            if block.kind == "moving":
+                geometry[name] = each.mean(layout.sample_dim, keep_attrs=True)
+            elif block.kind == "cloud":
+                geometry[name] = xr.Variable("limit", [np.nanmin(each), np.nanmax(each)], each.attrs)
+    return geometry

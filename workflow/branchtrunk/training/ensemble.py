@@ -1,0 +1,97 @@
+"""Several seeds of one network, with all their weights in one flat buffer."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from math import prod
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call, vmap
+
+from branchtrunk.models.network import BaseNetwork
+from branchtrunk.training.soap import Shape, stacks
+
+Draw = dict[str, Tensor]
+Loss = Callable[[BaseNetwork, Draw], Tensor]
+
+
+class Ensemble:
+    """The buffer holds stacks `(seed · matrix, row, column)`. A bias is its weight's last row."""
+
+    def __init__(self, networks: Sequence[BaseNetwork], device: torch.device) -> None:
+        self.seeds = len(networks)
+        states = [{name: each.detach() for name, each in network.named_parameters()} for network in networks]
+        self._shapes = {name: each.shape for name, each in states[0].items()}
+        self._places, counts = _arrange(self._shapes)
+        self.shapes: list[Shape] = [(self.seeds * count, *sides) for sides, count in counts.items()]
+        self.weights = torch.empty(sum(map(prod, self.shapes)), dtype=networks[0].dtype, device=device)
+        self.gradient = torch.zeros_like(self.weights)
+        stacked, gradients = self.views(self.weights), self.views(self.gradient)
+        for name, view in stacked.items():
+            view.copy_(torch.stack([state[name] for state in states]))
+        self._caller = _Caller(networks[0].to(device))
+        if self.seeds == 1:
+            # Calling a network directly saves the CPU what vmap costs.
+            networks[0].load_state_dict({name: view[0] for name, view in stacked.items()}, assign=True)
+            self._leaves: dict[str, Tensor] = dict(networks[0].named_parameters())
+            self._gradients = [gradients[name][0] for name in self._leaves]
+        else:
+            self._leaves = {f"network.{name}": view.detach().requires_grad_() for name, view in stacked.items()}
+            self._gradients = list(gradients.values())
+
+    def views(self, flat: Tensor) -> dict[str, Tensor]:
+        """Each parameter's `(seed, ...)` in a buffer that is laid out like the weights."""
+        groups = {each.shape[1:]: each.unflatten(0, (self.seeds, -1)) for each in stacks(flat, self.shapes)}
+        return {
+            name: groups[torch.Size(sides)][:, matrices, rows].view(self.seeds, *self._shapes[name])
+            for name, (sides, matrices, rows) in self._places.items()
+        }
+
+    def losses(self, loss: Loss, draws: Draw) -> Tensor:
+        """`(seed,)`, for draws that are `(seed, ...)`."""
+        if self.seeds == 1:
+            return loss(self._caller.network, {key: each[0] for key, each in draws.items()})[None]
+        return vmap(lambda leaves, draw: functional_call(self._caller, leaves, (loss, draw)))(self._leaves, draws)
+
+    def backward(self, losses: Tensor) -> None:
+        gradients = torch.autograd.grad(losses.sum(), list(self._leaves.values()))
+        torch._foreach_copy_(self._gradients, gradients)
+
+    def copy_where(self, chosen: Tensor, target: Tensor) -> None:
+        """Copy the weights of the `chosen` seeds into the buffer `target`."""
+        for ours, theirs in zip(stacks(self.weights, self.shapes), stacks(target, self.shapes), strict=True):
+            ours, theirs = ours.view(self.seeds, -1), theirs.view(self.seeds, -1)
+            theirs.copy_(torch.where(chosen[:, None], ours, theirs))
+
+
+class _Caller(nn.Module):
+    """`functional_call` runs only a module's `forward`, and a loss uses more of a network than that."""
+
+    def __init__(self, network: BaseNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, loss: Loss, draw: Draw) -> Tensor:
+        return loss(self.network, draw)
+
+
+Sides = tuple[int, int]
+
+
+def _arrange(shapes: dict[str, torch.Size]) -> tuple[dict[str, tuple[Sides, slice, slice]], dict[Sides, int]]:
+    """Each parameter's stack, matrices and rows, and the number of matrices in each stack."""
+    places: dict[str, tuple[Sides, slice, slice]] = {}
+    counts: dict[Sides, int] = defaultdict(int)
+    for name, shape in shapes.items():
+        if name in places:
+            continue
+        *stack, rows, columns = (1, 1, *shape)
+        bias = name.removesuffix("weight") + "bias"
+        biased = bias in shapes and shapes[bias].numel() == prod(stack) * columns
+        sides = (rows + biased, columns)
+        matrices = slice(counts[sides], counts[sides] + prod(stack))
+        counts[sides] = matrices.stop
+        places[name] = (sides, matrices, slice(rows))
+        if biased:
+            places[bias] = (sides, matrices, slice(rows, None))
+    return places, counts

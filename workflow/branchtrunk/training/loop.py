@@ -1,0 +1,152 @@
+"""The one training loop.
+
+It runs in blocks of steps. A block's random choices depend on the seed and the block's number alone, and go
+to the device together. The host waits for the device only between blocks, to validate.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from branchtrunk.data.symmetry import Action
+from branchtrunk.errors import UserError
+from branchtrunk.models.iterative import IterativeSettings
+from branchtrunk.models.network import BaseNetwork, Examples
+from branchtrunk.training.device import replayable
+from branchtrunk.training.ensemble import Ensemble
+from branchtrunk.training.history import History
+from branchtrunk.training.objective import Objective
+from branchtrunk.training.soap import Soap
+
+BLOCK = 100
+WARM_UP = 50
+OBSERVE_EVERY, REFRESH_EVERY = 4, 20
+BETAS = {"soap": (0.9, 0.95), "adam": (0.9, 0.999)}
+# Validation reads at most this many times the samples, and the points, of a step.
+VALIDATION_SIZE = 4
+
+
+@dataclass(frozen=True)
+class Task:
+    settings: IterativeSettings
+    training: Examples
+    validation: Examples
+    actions: list[Action] | None
+    device: torch.device
+    report: Callable[[int, float], None]
+    """Told the step and the best validation score after each block."""
+
+
+def train(task: Task, networks: Sequence[BaseNetwork], seeds: Sequence[int]) -> list[History]:
+    """Train the networks as one batch. They end on the CPU, with the weights that were kept."""
+    settings = task.settings
+    checker = settings.model_copy(
+        update={
+            "loss": "relative",
+            "pairs": None,
+            "batch": VALIDATION_SIZE * settings.batch,
+            "points": VALIDATION_SIZE * settings.points,
+        }
+    )
+    validation = Objective(checker, networks[0], task.validation, None, task.device)
+    fixed = validation.draw(np.random.default_rng(0), 1)
+    fixed_draw = {key: torch.from_numpy(each).to(task.device).expand(len(seeds), -1) for key, each in fixed.items()}
+    objective = Objective(settings, networks[0], task.training, task.actions, task.device)
+    ensemble = Ensemble(networks, task.device)
+    stepper = Stepper(settings, ensemble, objective, seeds)
+    histories = [History(seed) for seed in seeds]
+    kept = ensemble.weights.clone()
+    for first in range(0, settings.steps, BLOCK):
+        last = min(first + BLOCK, settings.steps)
+        losses = stepper.run(first, last)
+        with torch.no_grad():
+            scores = ensemble.losses(validation, fixed_draw).tolist()
+        _check_finite(np.add(losses, scores), seeds, last)
+        better = [
+            history.add(last, loss, score, settings.keep == "last")
+            for history, loss, score in zip(histories, losses, scores, strict=True)
+        ]
+        ensemble.copy_where(torch.tensor(better, device=task.device), kept)
+        task.report(last, min(history.score for history in histories))
+    for member, network in enumerate(networks):
+        state = {name: view[member].to("cpu", copy=True).contiguous() for name, view in ensemble.views(kept).items()}
+        network.cpu().load_state_dict(state, assign=True)
+    return histories
+
+
+class Stepper:
+    """The tensors that a step reads and writes. They stay in place, so that the step can be replayed."""
+
+    def __init__(
+        self, settings: IterativeSettings, ensemble: Ensemble, objective: Objective, seeds: Sequence[int]
+    ) -> None:
+        self.settings, self.ensemble, self.objective, self.seeds = settings, ensemble, objective, seeds
+        device = ensemble.weights.device
+        self.optimiser = Soap(
+            ensemble.weights,
+            ensemble.gradient,
+            ensemble.shapes,
+            BETAS[settings.optimiser],
+            settings.optimiser == "soap",
+        )
+        self.draws = {key: each.to(device) for key, each in self._draw(0).items()}
+        self.sizes = ensemble.weights.new_zeros(BLOCK)
+        self.cursor = torch.zeros(1, dtype=torch.long, device=device)
+        self.total = ensemble.weights.new_zeros(len(seeds))
+        # The step sizes are still zero, so the warm-up moves no weight. It leaves the first gradient.
+        self.replay = replayable(self.step, device)
+
+    def step(self) -> None:
+        draws = {key: each.index_select(0, self.cursor)[0] for key, each in self.draws.items()}
+        losses = self.ensemble.losses(self.objective, draws)
+        self.ensemble.backward(losses)
+        self.optimiser.step(self.sizes.index_select(0, self.cursor))
+        self.total += losses.detach()
+        self.cursor += 1
+
+    def run(self, first: int, last: int) -> list[float]:
+        """Take the steps of one block. Returns each seed's mean loss."""
+        if first == 0:
+            _check_finite(self.total.tolist(), self.seeds, 0)
+            self.optimiser.start()
+        else:
+            for key, each in self._draw(first // BLOCK).items():
+                self.draws[key].copy_(each)
+        steps = torch.arange(first + 1, first + BLOCK + 1, dtype=torch.float64)
+        self.sizes.copy_(self.optimiser.step_size(learning_rates(self.settings, steps), steps))
+        self.cursor.zero_()
+        self.total.zero_()
+        for step in range(first + 1, last + 1):
+            self.replay()
+            if step % OBSERVE_EVERY == 0:
+                self.optimiser.observe(OBSERVE_EVERY)
+            if step % REFRESH_EVERY == 0:
+                self.optimiser.refresh()
+        return (self.total / (last - first)).tolist()
+
+    def _draw(self, block: int) -> dict[str, Tensor]:
+        """`(step, seed, choice)`"""
+        draws = [self.objective.draw(np.random.default_rng([seed, block]), BLOCK) for seed in self.seeds]
+        return {key: torch.from_numpy(np.stack([each[key] for each in draws], axis=1)) for key in draws[0]}
+
+
+def learning_rates(settings: IterativeSettings, steps: Tensor) -> Tensor:
+    """For steps counted from 1."""
+    if settings.schedule == "constant":
+        return torch.full_like(steps, settings.learning_rate)
+    warm = min(WARM_UP, settings.steps // 4 + 1)
+    return settings.learning_rate * torch.minimum(
+        steps / warm, (settings.steps + 1 - steps) / (settings.steps + 1 - warm)
+    )
+
+
+def _check_finite(losses: Sequence[float] | np.ndarray, seeds: Sequence[int], step: int) -> None:
+    for seed, loss in zip(seeds, losses, strict=True):
+        if not np.isfinite(loss):
+            raise UserError(
+                f"The loss became {'NaN' if np.isnan(loss) else 'infinite'} by step {step}, "
+                f"with seed {seed}. Lower the variant's `learning_rate`, and leave its `conditioning` on."
+            )

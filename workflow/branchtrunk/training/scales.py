@@ -1,0 +1,73 @@
+"""Fits the scaling of fields and coordinates to the training set."""
+
+import numpy as np
+
+from branchtrunk.data.layout import Field
+from branchtrunk.data.symmetry import Action
+from branchtrunk.metrics import observed_mean
+from branchtrunk.surrogate.scaling import Frame, Scale, logarithm
+
+# Positive values whose largest is this many times their smallest may do better as logarithms.
+LOG_RANGE = 5
+# Sensors whose spreads differ by this much may be different quantities.
+SPREAD_RANGE = 10
+
+
+def fit_scale(field: Field, values: np.ndarray, action: Action | None, pooled: bool = True, log: bool = False) -> Scale:
+    """`pooled` treats a component's points as one quantity, with one spread."""
+    axes = (0, 2) if pooled else (0,)
+    low, high = (
+        np.fmin.reduce(values, axis=axes, keepdims=True)[0],
+        np.fmax.reduce(values, axis=axes, keepdims=True)[0],
+    )
+    floor = np.where(log & (low > 0) & (high > LOG_RANGE * low), low / 2, 0)
+    values = logarithm(values, floor)
+    missing = np.isnan(values)
+    gappy = bool((missing != missing[0]).any())
+    centre = observed_mean(values, 0)[0]
+    if field.on_cloud:
+        centre = observed_mean(values, (0, 2))[0]
+    elif gappy:
+        # A mean over other samples at each point would be rough, and a network would have to undo that.
+        centre = np.where(np.isnan(centre), np.nan, observed_mean(values, (0, 2))[0])
+    if action is not None:
+        # Scaled samples have the symmetries only if the centre has them.
+        centre = action.average(centre)
+    spread = np.sqrt(observed_mean((values - centre) ** 2, axes)[0])
+    # What is constant leaves rounding errors about its mean, which must not be magnified.
+    varies = spread > 1e-13 * np.sqrt(observed_mean(centre[None] ** 2, axes)[0])
+    return Scale(centre, np.where(varies, spread, 0), floor, np.array(gappy))
+
+
+def candidate_scales(field: Field, values: np.ndarray, action: Action | None) -> list[Scale]:
+    """The ways to scale an input that are worth trying, the plainest first."""
+    plain = fit_scale(field, values, action)
+    if action is not None:
+        return [plain]
+    logged = fit_scale(field, values, None, log=True)
+    candidates = [plain, logged] if logged.log_floor.any() else [plain]
+    if field.points > 1:
+        apart, logged = (fit_scale(field, values, None, pooled=False, log=log) for log in (False, True))
+        spreads = np.where(apart.spread > 0, apart.spread, np.nan)
+        if (np.fmax.reduce(spreads, axis=1) > SPREAD_RANGE * np.fmin.reduce(spreads, axis=1)).any():
+            candidates.append(apart)
+        if logged.log_floor.any():
+            candidates.append(logged)
+    return candidates
+
+
+def no_scale(scale: Scale) -> Scale:
+    """Leaves the values as they are, and keeps what `scale` knows of their gaps."""
+    return Scale(0 * scale.centre, np.ones((1, 1)), np.zeros((1, 1)), scale.gappy)
+
+
+def fit_frame(field: Field, points: np.ndarray) -> Frame:
+    rows = points.reshape(np.prod(points.shape[:-1]), points.shape[-1])
+    low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
+    return Frame(
+        low, np.array([period or extent or 1.0 for period, extent in zip(field.periods, high - low, strict=True)])
+    )
+
+
+def no_frame(field: Field) -> Frame:
+    return Frame(np.zeros(len(field.coordinates)), np.ones(len(field.coordinates)))
