@@ -1,0 +1,1 @@
+"""Test errors and the choice of the best variant."""

@@ -1,0 +1,68 @@
+"""Figures that put a study's variants side by side."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, NullFormatter
+
+Colours = Mapping[str, tuple[float, ...]]
+# A log scale cannot show an error of zero.
+SMALLEST = 1e-17
+
+
+def draw_errors(metrics: Mapping[str, Any], colours: Colours, best: str, title: str) -> Figure:
+    outputs = list(metrics[best]["outputs"])
+    columns = min(len(outputs), 3)
+    rows = -(-len(outputs) // columns)
+    figure = Figure(figsize=(2.5 + 4 * columns, rows * (0.9 + 0.32 * len(metrics)) + 0.3))
+    figure.suptitle(f"{title}: test error by variant (mean, and each seed)")
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for axes, output in zip(panels, outputs, strict=False):
+        for row, (variant, each) in enumerate(metrics.items()):
+            errors = np.maximum([seed[output]["relative_l2_mean"] for seed in each["seeds"].values()], SMALLEST)
+            axes.plot([errors.min(), *errors, errors.max()], [row] * (len(errors) + 2), "|-", color=colours[variant])
+            axes.plot(errors.mean(), row, "o", color=colours[variant])
+            axes.annotate(
+                f"{errors.mean():.1e}", (errors.max(), row), (7, 0), textcoords="offset points", va="center", fontsize=8
+            )
+        axes.set(xscale="log", xlabel=f"mean relative L2 error of {output}", ylim=(len(metrics) - 0.5, -0.5))
+        axes.margins(x=0.18)
+        axes.grid(axis="x", color="0.92")
+        _plain_powers(axes.xaxis)
+    for axes in panels[len(outputs) :]:
+        axes.remove()
+    panels[0].set_yticks(range(len(metrics)), [f"{name} (best)" if name == best else name for name in metrics])
+    return figure
+
+
+def draw_losses(histories: Mapping[str, list[dict[str, Any]]], colours: Colours, title: str) -> Figure:
+    figure = Figure(figsize=(10, 3.4))
+    figure.suptitle(f"{title}: the course of training")
+    labels = {"training": "training loss", "validation": "validation score (1 = the training mean)"}
+    for axes, (key, text) in zip(figure.subplots(1, 2), labels.items(), strict=True):
+        for variant, seeds in histories.items():
+            for index, history in enumerate(seeds):
+                named = variant if index == 0 and key == "training" else None
+                values = np.maximum(history[key], SMALLEST)
+                axes.plot(
+                    history["steps"],
+                    values,
+                    "-" if len(values) > 1 else "o",
+                    color=colours[variant],
+                    linewidth=1.2,
+                    label=named,
+                )
+        axes.set(yscale="log", xlabel="step", ylabel=text)
+        _plain_powers(axes.yaxis)
+    figure.legend(loc="outside right center")
+    return figure
+
+
+def _plain_powers(axis: Axis) -> None:
+    """Matplotlib's own labels for a log scale are formulas, which the style turns off."""
+    low, high = axis.get_view_interval()
+    axis.set_major_formatter("{x:.0e}")
+    axis.set_minor_formatter(NullFormatter() if high > 12 * low else LogFormatter(minor_thresholds=(2, 0.4)))

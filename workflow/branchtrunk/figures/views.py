@@ -1,0 +1,114 @@
+"""Reduces one sample of any field to something that fits in a panel, and draws it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.tri import Triangulation
+
+from branchtrunk.data.arrays import block_points
+from branchtrunk.data.interpolation import simplices
+from branchtrunk.data.layout import Block, Field
+from branchtrunk.data.samples import Samples
+from branchtrunk.figures.style import label
+
+# Beyond this, the edges of a mesh would hide its colours.
+MOST_OUTLINED_CELLS = 8000
+
+
+@dataclass(frozen=True)
+class View:
+    """At most two axes of a field. Further blocks are cut: time at its end, and any other in its middle."""
+
+    field: Field
+    component: int
+    blocks: tuple[Block, ...]
+    cut: tuple[int | slice, ...]
+    points: list[np.ndarray]
+    """`(point, axis)` for each block that is shown."""
+    cells: np.ndarray | None
+    axis_labels: list[str]
+    ticks: list[str]
+    name: str
+
+    @classmethod
+    def of(cls, field: Field, samples: Samples, sample: int, component: int = 0) -> Self:
+        variables, dim = samples.take(np.array([sample])).variables, samples.layout.sample_dim
+        meshes = [block for block in field.blocks if len(block.coordinates) > 1]
+        blocks = tuple(meshes[-1:] or field.blocks[-2:])
+        cut: list[int | slice] = []
+        ticks = _component_names(field, samples)
+        notes = [ticks[component]] if field.blocks and field.components > 1 else []
+        for block in field.blocks:
+            index = block.size - 1 if block.dims[0].lower() in ("t", "time") else block.size // 2
+            cut.append(slice(None) if block in blocks else index)
+            if block not in blocks:
+                notes.append(f"{block.coordinates[0]} = {variables[block.coordinates[0]].values.flat[index]:.4g}")
+        points = [block_points(block, variables, dim).reshape(block.size, -1) for block in blocks]
+        cells = simplices(variables[blocks[0].cells].values, points[0].shape[1]) if blocks and blocks[0].cells else None
+        labels = [label(name, variables[name].attrs) for block in blocks for name in block.coordinates]
+        return cls(
+            field,
+            component,
+            blocks,
+            tuple(cut),
+            points,
+            cells,
+            labels,
+            ticks,
+            ", ".join([label(field.name, field.attrs), *notes]),
+        )
+
+    @property
+    def is_image(self) -> bool:
+        return len(self.axis_labels) > 1
+
+    def shown(self, values: np.ndarray) -> np.ndarray:
+        """The part of one sample's `(component, point)` that is drawn."""
+        if not self.blocks:
+            return values[:, 0]
+        return values[self.component].reshape([block.size for block in self.field.blocks])[self.cut]
+
+    def line(self, axes: Axes, values: np.ndarray, **style: Any) -> None:
+        if self.blocks:
+            order = np.argsort(self.points[0][:, 0])
+            axes.plot(self.points[0][order, 0], self.shown(values)[order], **style)
+            axes.set_xlabel(self.axis_labels[0])
+        else:
+            marker = "x" if style.get("linestyle") else "o"
+            style.update(linestyle="none", marker=marker)
+            axes.plot(self.shown(values), **style)
+            every = -(-len(self.ticks) // 12)
+            axes.set_xticks(range(0, len(self.ticks), every), self.ticks[::every])
+            axes.set_xlabel(", ".join(self.field.component_sizes))
+        axes.set_ylabel(self.name)
+
+    def image(self, axes: Axes, values: np.ndarray, **colours: Any) -> ScalarMappable:
+        shown = self.shown(values)
+        if len(self.blocks) == 2:
+            rows, columns = (each[:, 0] for each in self.points)
+            upright = self.blocks[0].dims[0].lower() in ("x", "lon", "longitude")
+            x, y = self.axis_labels if upright else self.axis_labels[::-1]
+            axes.set(xlabel=x, ylabel=y)
+            grid = (rows, columns, shown.T) if upright else (columns, rows, shown)
+            return axes.pcolormesh(*grid, shading="nearest", **colours)
+        x, y = self.points[0].T[:2]
+        axes.set(xlabel=self.axis_labels[0], ylabel=self.axis_labels[1])
+        if 0.25 < (np.nanmax(x) - np.nanmin(x)) / ((np.nanmax(y) - np.nanmin(y)) or 1) < 4:
+            axes.set_aspect("equal")
+        if self.cells is not None and self.cells.shape[1] == 3:
+            if len(self.cells) <= MOST_OUTLINED_CELLS:
+                axes.triplot(x, y, self.cells, color="black", linewidth=0.15, alpha=0.5, zorder=2)
+            mesh = Triangulation(x, y, self.cells, mask=np.isnan(shown[self.cells]).any(axis=1))
+            return axes.tripcolor(mesh, np.nan_to_num(shown), shading="gouraud", **colours)
+        return axes.scatter(x, y, c=shown, s=np.clip(12_000 / len(x), 1, 30), linewidths=0, **colours)
+
+
+def _component_names(field: Field, samples: Samples) -> list[str]:
+    labels = [samples.dataset[dim].values.astype(str) for dim in field.component_sizes]
+    return [
+        " ".join(each[k] for each, k in zip(labels, index, strict=True))
+        for index in np.ndindex(*field.component_sizes.values())
+    ]

@@ -1,0 +1,1 @@
+"""The table and the page that sum up all studies."""

@@ -1,0 +1,51 @@
+"""The table of all results: one row for each study, variant and output."""
+
+import csv
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Any
+
+from branchtrunk.atomic import replacing
+
+# A spreadsheet runs a cell that starts with one of these as a formula.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_summary(studies: Mapping[str, Sequence[str]], results: Path, summary: Path) -> None:
+    rows = [row for study, variants in studies.items() for row in study_rows(results / study, variants)]
+    with replacing(summary) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
+
+
+def study_rows(study: Path, variants: Sequence[str]) -> Iterator[dict[str, Any]]:
+    selection = json.loads((study / "best" / "selection.json").read_bytes())
+    for variant in variants:
+        metrics = json.loads((study / variant / "metrics.json").read_bytes())
+        for output, errors in metrics["outputs"].items():
+            by_seed = [each[output]["relative_l2_mean"] for each in metrics["seeds"].values()]
+            yield {
+                "study": study.name,
+                "variant": variant,
+                "output": output,
+                "model": metrics["model"],
+                "priors": " and ".join(metrics["priors"]),
+                "best": variant == selection["best"],
+                **errors,
+                "units": metrics["units"][output],
+                "seeds": len(by_seed),
+                "seed_mean": mean(by_seed),
+                "seed_std": stdev(by_seed) if len(by_seed) > 1 else None,
+                "validation_score": selection["scores"][variant],
+                "parameters": metrics["parameters"],
+                "train_seconds": metrics["train_seconds"],
+            }
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
