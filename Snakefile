@@ -1,0 +1,22 @@
+# branchtrunk: data, training, evaluation and figures for operator learning. See docs/workflow.md.
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "workflow/rules/plan.smk"
+include: "workflow/rules/spec.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.summary.output,
+        rules.report.output,
+        expand(rules.select.output, study=plan.studies),
+        expand(rules.figures.output, study=plan.studies),

@@ -1,0 +1,49 @@
+# The default run. docs/config.md describes every key.
+run: [antiderivative, derivative, poisson, heat, burgers]
+
+studies:
+  antiderivative:
+    data: {problem: antiderivative}
+    variants: [linear, kernel, deeponet, gated, modified, pod, stacked, deeponet_plain, textbook_antiderivative]
+  derivative:
+    data: {problem: derivative}
+  poisson:
+    data: {problem: poisson}
+    variants: [linear, kernel, deeponet, gated, modified, pod, stacked, deeponet_plain, textbook_poisson]
+  heat:
+    data: {problem: heat}
+  burgers:
+    data: {problem: burgers}
+    variants: [linear, kernel, deeponet, gated, modified, pod, stacked, deeponet_plain]
+
+variants:
+  # Without the priors that published runs lack.
+  deeponet_plain: {model: deeponet, skip: false, augment: false}
+
+  # Two well-known tutorial set-ups.
+  textbook_antiderivative:
+    <<: &textbook
+      model: deeponet
+      conditioning: false
+      skip: false
+      augment: false
+      activation: tanh
+      depth: 2
+      trunk_depth: 2
+      loss: mse
+      optimiser: adam
+      learning_rate: 1e-3
+      schedule: constant
+      keep: last
+    width: 80
+    basis: 40
+    bounded_trunk: true
+    labels: 30
+    pairs: 4096
+    steps: 8000
+  textbook_poisson:
+    <<: *textbook
+    width: 128
+    basis: 64
+    batch: 2000
+    steps: 1000

@@ -1,0 +1,7 @@
+"""Measure one variant on the test set, and score it on the validation set."""
+
+from branchtrunk.cli.job import job
+from branchtrunk.evaluation.evaluate import evaluate
+
+with job("data", "model", "training", "predictions", "metrics", "validation") as (_, paths):
+    evaluate(paths.data, paths.model, paths.training, paths.predictions, paths.metrics, paths.validation)

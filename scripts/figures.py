@@ -1,0 +1,7 @@
+"""Draw a study's figures."""
+
+from branchtrunk.cli.job import job
+from branchtrunk.figures.study import draw_study
+
+with job("figures") as (spec, paths):
+    draw_study(dict(spec["colours"]), paths.figures.parent, paths.figures)

@@ -1,0 +1,1 @@
+"""The command line, and the library's side of the Snakemake workflow."""

@@ -1,0 +1,81 @@
+"""Digests of all that a job reads beside its settings: code, and users' files."""
+
+import ast
+import hashlib
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+from branchtrunk.config.lookup import PACKAGE
+from branchtrunk.errors import UserError
+
+# Beyond this, reading a study's files would slow every start, and their sizes and times stand for them.
+MOST_HASHED_BYTES = 2**28
+
+
+def code_digest(script: Path, modules: Iterable[str] = (), without: Collection[str] = ()) -> str:
+    """Of a script, some modules that it loads by name, and all of the package that those import.
+
+    It covers syntax trees without docstrings, so comments and formatting are free.
+    """
+    own, imports = _read(script)
+    digests, waiting = {"": own}, [*imports, *modules]
+    while waiting:
+        module = waiting.pop()
+        if module not in digests and module not in without and (path := _source(module)):
+            digests[module], imports = _read(path)
+            waiting += [*imports, module.rpartition(".")[0]]
+    return digest(repr(sorted(digests.items())).encode())
+
+
+def files_digest(paths: Sequence[Path]) -> str:
+    stats = [path.stat() for path in paths]
+    if sum(stat.st_size for stat in stats) > MOST_HASHED_BYTES:
+        marks = [f"{stat.st_size} {stat.st_mtime_ns}" for stat in stats]
+    else:
+        marks = [digest(path.read_bytes()) for path in paths]
+    return digest(repr(list(zip(map(str, paths), marks, strict=True))).encode())
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
+
+
+@cache
+def _source(module: str) -> Path | None:
+    top, *parts = module.split(".")
+    base = PACKAGE.joinpath(*parts)
+    found = [path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()]
+    return found[0] if found and top == PACKAGE.name else None
+
+
+@cache
+def _read(path: Path) -> tuple[str, list[str]]:
+    """A file's digest, and all names in its imports that could be modules."""
+    try:
+        tree = ast.parse(path.read_bytes(), path)
+    except SyntaxError as error:
+        raise UserError(f"{path}, line {error.lineno}: {error.msg}") from None
+    imports: list[str] = []
+    _strip(tree, imports)
+    return digest(ast.dump(tree).encode()), imports
+
+
+def _strip(node: ast.AST, imports: list[str]) -> None:
+    """Drop the statements that never run, and collect the imports among the rest."""
+    if isinstance(node, ast.Import):
+        imports += [alias.name for alias in node.names]
+    elif isinstance(node, ast.ImportFrom):
+        imports += [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]
+    for part in ("body", "orelse", "finalbody", "handlers", "cases"):
+        if isinstance(children := getattr(node, part, None), list):
+            children[:] = [child for child in children if not _inert(child)]
+            for child in children:
+                _strip(child, imports)
+
+
+def _inert(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(value=ast.Constant()) | ast.If(test=ast.Name(id="TYPE_CHECKING"), orelse=[]):
+            return True
+    return False

@@ -1,0 +1,31 @@
+"""What the rules' scripts share: their arguments, and how they fail."""
+
+import gc
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from branchtrunk.errors import UserError
+
+# Scripts import this first. Collecting garbage during the imports that follow costs a quarter of their time.
+gc.disable()
+
+
+@contextmanager
+def job(*paths: str, lists: tuple[str, ...] = ()) -> Iterator[tuple[dict[str, Any], Namespace]]:
+    """Yield the job's spec and its paths. A fault that is the user's to mend ends the job with one line."""
+    gc.freeze()
+    gc.enable()
+    parser = ArgumentParser()
+    for name in ("spec", *paths, *lists):
+        parser.add_argument(f"--{name}", type=Path, required=True, nargs="+" if name in lists else None)
+    arguments = parser.parse_args()
+    spec = json.loads(arguments.spec.read_bytes())
+    try:
+        yield spec, arguments
+    except UserError as error:
+        sys.exit(f"error: {spec['job'].replace('/', ' ', 1)}: {error}")

@@ -1,0 +1,108 @@
+"""What a config asks for: its studies, their variants, and a spec for every job.
+
+A spec holds only the settings that its job uses, and a digest of the code that the job can reach. A job is
+stale exactly when its spec or one of its input files has changed. Planning needs no torch and no generated data.
+"""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from branchtrunk.cli.fingerprint import code_digest, digest, files_digest
+from branchtrunk.config.lookup import PACKAGE, model_names, network_module, problem_module
+from branchtrunk.config.source import Source
+from branchtrunk.config.studies import combine
+from branchtrunk.data.files import find_files
+from branchtrunk.data.layout import Layout
+from branchtrunk.errors import UserError, listing
+
+# `fit` imports these only for the models that the loop trains.
+LOOP_MODULES = ("branchtrunk.training.loop", "branchtrunk.training.device")
+
+
+class Plan:
+    def __init__(self, defaults: Mapping[str, Any], user: Mapping[str, Any], scripts: Path) -> None:
+        self.config, self._scripts = combine(defaults, user), scripts
+        self.studies: dict[str, list[str]] = {}
+        """The variants of each study that is run."""
+        self.files: dict[str, list[Path]] = {}
+        """Of the studies whose data is the user's."""
+        self.specs: dict[str, str] = {}
+        """JSON for each job, by `<rule>`, `<rule>/<study>` or `<rule>/<study>/<variant>`."""
+        self._variants = {name: self.config.variant(name) for name in self.config.variants}
+        self._digests: dict[tuple[Any, ...], str] = {}
+        for study in self.config.run or ():
+            self.studies[study] = self._choose_variants(study, self._plan_data(study))
+            self._plan_study(study)
+        self._add("summary", studies=list(self.studies.items()))
+        template = PACKAGE / "report" / "page.html.jinja"
+        self._add("report", studies=list(self.studies.items()), template=digest(template.read_bytes()))
+
+    def uses_gpu(self, variant: str) -> bool:
+        """Without torch, the driver's own program is the sign of a GPU."""
+        present = self.config.device == "cuda" or (self.config.device == "auto" and bool(shutil.which("nvidia-smi")))
+        return present and self._variants[variant].iterative
+
+    def _plan_data(self, study: str) -> Layout:
+        data = self.config.data(study)
+        if not isinstance(data, Source):
+            self._add(f"generate/{study}", (problem_module(data.problem),), problem=data.model_dump(mode="json"))
+            return data.layout()
+        # Imported here, so that a run of built-in problems does not wait for xarray.
+        from branchtrunk.data.assemble import survey
+
+        with _at(f"studies.{study}.data"):
+            self.files[study] = find_files(data.files)
+            layout, _ = survey(data)
+        self._add(f"ingest/{study}", source=data.model_dump(mode="json"), files=files_digest(self.files[study]))
+        return layout
+
+    def _choose_variants(self, study: str, layout: Layout) -> list[str]:
+        refusals = {name: settings.refusal(layout) for name, settings in self._variants.items()}
+        fitting = [name for name in model_names() if refusals[name] is None]
+        fitting.sort(key=lambda name: self._variants[name].iterative)
+        variants = list(self.config.study(study).variants or fitting)
+        if not variants:
+            raise UserError(f"studies.{study}: no model can take this data, because {refusals[model_names()[0]]}.")
+        for name in variants:
+            if refusals[name]:
+                raise UserError(
+                    f"studies.{study}.variants: '{name}' cannot take this data, because {refusals[name]}. "
+                    f"Models that can: {listing(fitting) or 'none'}."
+                )
+        return variants
+
+    def _plan_study(self, study: str) -> None:
+        variants = self.studies[study]
+        for name in variants:
+            settings = self._variants[name]
+            modules = (network_module(settings.model), type(settings).__module__)
+            looped = settings.iterative
+            self._add(
+                f"train/{study}/{name}",
+                modules,
+                () if looped else LOOP_MODULES,
+                settings=settings.model_dump(mode="json"),
+                seeds=self.config.study(study).seeds if looped else [0],
+                device=self.config.device if looped else "cpu",
+            )
+            self._add(f"evaluate/{study}/{name}", modules)
+        self._add(f"select/{study}", variants=variants)
+        self._add(f"figures/{study}", colours=[(name, list(self._variants).index(name)) for name in variants])
+
+    def _add(self, job: str, modules: tuple[str, ...] = (), without: tuple[str, ...] = (), **settings: Any) -> None:
+        key = (self._scripts / f"{job.partition('/')[0]}.py", modules, without)
+        if key not in self._digests:
+            self._digests[key] = code_digest(*key)
+        self.specs[job] = json.dumps({"job": job, "code": self._digests[key], **settings}, sort_keys=True)
+
+
+@contextmanager
+def _at(path: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None

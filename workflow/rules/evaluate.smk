@@ -1,0 +1,49 @@
+# The test set measures the variants, and the validation set chooses among them.
+
+
+rule evaluate:
+    input:
+        spec="results/specs/evaluate/{study}/{variant}.json",
+        data="results/{study}/data.nc",
+        model=rules.train.output.model,
+        training=rules.train.output.training,
+    output:
+        predictions="results/{study}/{variant}/predictions.nc",
+        metrics="results/{study}/{variant}/metrics.json",
+        validation="results/{study}/{variant}/validation.json",
+    log:
+        "results/logs/evaluate/{study}/{variant}.log",
+    conda:
+        environment("torch")
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=30,
+    params:
+        run=script("scripts/evaluate.py"),
+    shell:
+        "{params.run} --spec {input.spec} --data {input.data} --model {input.model}"
+        " --training {input.training} --predictions {output.predictions} --metrics {output.metrics}"
+        " --validation {output.validation} 2>&1 | tee {log} >&2"
+
+
+rule select:
+    input:
+        spec="results/specs/select/{study}.json",
+        validations=of_variants(rules.evaluate.output.validation),
+        models=of_variants(rules.train.output.model),
+    output:
+        best=directory("results/{study}/best"),
+    log:
+        "results/logs/select/{study}.log",
+    conda:
+        environment("data")
+    threads: 1
+    resources:
+        mem_mb=200,
+        runtime=5,
+    params:
+        run=script("scripts/select.py"),
+    shell:
+        "{params.run} --spec {input.spec} --validations {input.validations} --models {input.models}"
+        " --best {output.best} 2>&1 | tee {log} >&2"

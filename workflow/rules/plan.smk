@@ -1,0 +1,70 @@
+# Checks the config, and gives the other rules what they share.
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from snakemake.common.configfile import load_configfile
+from snakemake.exceptions import WorkflowError
+from snakemake.settings.types import DeploymentMethod
+
+ROOT = Path(str(workflow.current_basedir)).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "workflow"))
+
+from branchtrunk.cli.plan import Plan
+from branchtrunk.config.studies import NAME
+from branchtrunk.errors import UserError
+
+# The defaults are not a `configfile:`. Snakemake would merge a user's study into a built-in one of its name.
+try:
+    plan = Plan(load_configfile(ROOT / "config/config.yaml"), config, ROOT / "scripts")
+except UserError as error:
+    raise WorkflowError(str(error)) from None
+
+
+# Snakemake notices new params through its records in .snakemake/, which copied results lack. So a spec that
+# is out of date also depends on this file, which is newer than everything.
+NOW = Path(".snakemake/branchtrunk.now")
+NOW.parent.mkdir(exist_ok=True)
+NOW.touch()
+
+
+def now_if_outdated(wildcards):
+    written = Path(rules.spec.output[0].format(job=wildcards.job))
+    outdated = written.is_file() and written.read_bytes() != plan.specs[wildcards.job].encode()
+    return str(NOW) if outdated else ancient(str(NOW))
+
+
+def script(path):
+    """The command that runs a script on exactly the job's threads."""
+    in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+    # -P keeps scripts/ off the path, where select.py would hide the standard module.
+    python = ["python", "-s", "-P"] if in_conda else [sys.executable, "-P"]
+    # Snakemake does not compare params that depend on `threads`, so moving the checkout reruns nothing.
+    return lambda wildcards, threads: shlex.join(
+        ["env", f"PYTHONPATH={ROOT / 'workflow'}", *python, str(ROOT / path)]
+    )
+
+
+def environment(name):
+    return str(ROOT / "envs" / f"{name}.yaml")
+
+
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def of_variants(pattern):
+    """The file of each variant of the job's study, or of all studies."""
+    return lambda wildcards: [
+        pattern.format(study=study, variant=variant)
+        for study, variants in plan.studies.items()
+        for variant in variants
+        if wildcards.get("study", study) == study
+    ]
+
+
+wildcard_constraints:
+    study=one_of(plan.studies),
+    variant=NAME,

@@ -1,0 +1,68 @@
+# What people read.
+
+
+rule figures:
+    input:
+        spec="results/specs/figures/{study}.json",
+        data="results/{study}/data.nc",
+        best=rules.select.output.best,
+        metrics=of_variants(rules.evaluate.output.metrics),
+        predictions=of_variants(rules.evaluate.output.predictions),
+        training=of_variants(rules.train.output.training),
+    output:
+        figures=report(directory("results/{study}/figures"), patterns=["{name}.png"], category="{study}"),
+    log:
+        "results/logs/figures/{study}.log",
+    conda:
+        environment("figures")
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=15,
+    params:
+        run=script("scripts/figures.py"),
+    shell:
+        "{params.run} --spec {input.spec} --figures {output.figures} 2>&1 | tee {log} >&2"
+
+
+rule summary:
+    input:
+        spec="results/specs/summary.json",
+        best=expand(rules.select.output.best, study=plan.studies),
+        metrics=of_variants(rules.evaluate.output.metrics),
+    output:
+        summary=report("results/summary.csv", category="Summary"),
+    log:
+        "results/logs/summary.log",
+    conda:
+        environment("data")
+    threads: 1
+    resources:
+        mem_mb=200,
+        runtime=5,
+    params:
+        run=script("scripts/summary.py"),
+    shell:
+        "{params.run} --spec {input.spec} --summary {output.summary} 2>&1 | tee {log} >&2"
+
+
+rule report:
+    input:
+        spec="results/specs/report.json",
+        best=rules.summary.input.best,
+        metrics=of_variants(rules.evaluate.output.metrics),
+        figures=expand(rules.figures.output.figures, study=plan.studies),
+    output:
+        report="results/report.html",
+    log:
+        "results/logs/report.log",
+    conda:
+        environment("figures")
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=5,
+    params:
+        run=script("scripts/report.py"),
+    shell:
+        "{params.run} --spec {input.spec} --report {output.report} 2>&1 | tee {log} >&2"
