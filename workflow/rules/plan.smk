@@ -42,9 +42,7 @@ def script(path):
     # -P keeps scripts/ off the path, where select.py would hide the standard module.
     python = ["python", "-s", "-P"] if in_conda else [sys.executable, "-P"]
     # Snakemake does not compare params that depend on `threads`, so moving the checkout reruns nothing.
-    return lambda wildcards, threads: shlex.join(
-        ["env", f"PYTHONPATH={ROOT / 'workflow'}", *python, str(ROOT / path)]
-    )
+    return lambda wildcards, threads: shlex.join(["env", f"PYTHONPATH={ROOT / 'workflow'}", *python, str(ROOT / path)])
 
 
 def environment(name):

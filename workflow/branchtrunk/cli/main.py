@@ -29,6 +29,8 @@ def predict(
     from branchtrunk.data.netcdf import read_netcdf
 
     try:
+        if output.is_dir():
+            raise UserError(f"{output}: is a folder. Name the file to write.")
         for source in filter(None, (inputs, at)):
             if output.exists() and source.exists() and output.samefile(source):
                 raise UserError(f"{output}: is also an input, and would be lost. Choose another name.")

@@ -25,12 +25,14 @@ def survey(source: Source) -> tuple[Layout, list[list[Path]]]:
     groups: dict[tuple[str, ...], list[Path]] = {}
     variables: dict[str, xr.Variable] = {}
     coordinates: set[str] = set()
+    others: dict[Path, set[str]] = {}
     paths = find_files(source.files)
     for path in paths:
         with open_netcdf(path) as header:
             held = tuple(name for name in wanted if name in header.variables)
             if held not in groups or not held:
-                variables = {str(name): _blank(variable) for name, variable in header.variables.items()} | variables
+                blanks = {str(name): _blank(each, source.sample_dim) for name, each in header.variables.items()}
+                others[path], variables = set(blanks), blanks | variables
                 coordinates |= set(map(str, header.coords))
             groups.setdefault(held, []).append(path)
     for name in (*wanted, *source.coordinates):
@@ -43,7 +45,15 @@ def survey(source: Source) -> tuple[Layout, list[list[Path]]]:
         header = xr.Dataset(variables).set_coords(coordinates)
     except ValueError as error:
         raise UserError(f"{listing(paths, limit=2)}: the files disagree on a dimension ({error}).") from None
-    return describe(header, source), list(groups.values())
+    layout = describe(header, source)
+    for path in groups.get((), []):
+        # Such a file is of use only if it holds the mesh. Otherwise it is a run that lost its results.
+        elsewhere = set().union(*(names for other, names in others.items() if other != path))
+        if not _geometry(layout) & others[path] - elsewhere:
+            raise UserError(
+                f"{path}: has no variable '{wanted[0]}'. It has: {listing(sorted(others[path])) or 'none'}."
+            )
+    return layout, list(groups.values())
 
 
 def assemble(source: Source) -> tuple[Layout, xr.Dataset]:
@@ -62,9 +72,17 @@ def _sampled(source: Source) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*source.inputs, *source.outputs, *([group] if group else []))))
 
 
-def _blank(variable: xr.Variable) -> xr.Variable:
+def _geometry(layout: Layout) -> set[str]:
+    """The variables that may place or label the fields' points and components."""
+    placing = {name for block in layout.blocks for name in (*block.coordinates, block.cells) if name}
+    return placing | {dim for field in layout.fields for dim in field.dims}
+
+
+def _blank(variable: xr.Variable, sample_dim: str) -> xr.Variable:
+    """Its header, with one sample."""
     dtype = float if "scale_factor" in variable.attrs else variable.dtype
-    return xr.Variable(variable.dims, np.broadcast_to(np.zeros((), dtype), variable.shape), variable.attrs)
+    shape = [1 if dim == sample_dim else size for dim, size in zip(variable.dims, variable.shape, strict=True)]
+    return xr.Variable(variable.dims, np.broadcast_to(np.zeros((), dtype), shape), variable.attrs)
 
 
 def _check_groups(groups: dict[tuple[str, ...], list[Path]], variables: dict[str, xr.Variable], source: Source) -> None:
@@ -106,9 +124,7 @@ def _stack(paths: Sequence[Path], layout: Layout, source: Source) -> xr.Dataset:
 def _read(path: Path, group: Sequence[Path], layout: Layout, source: Source) -> xr.Dataset:
     """The variables that the study uses, with a sample dimension and with ascending axes."""
     dim = source.sample_dim
-    placing = [name for block in layout.blocks for name in (*block.coordinates, *block.dims, block.cells)]
-    labelling = [each for field in layout.fields for each in field.component_sizes]
-    used = {dim, *_sampled(source), *placing, *labelling}
+    used = {dim, *_sampled(source), *_geometry(layout)}
     with open_netcdf(path) as raw:
         part = load_values(raw.drop_vars([name for name in raw.variables if name not in used])).reset_coords()
     for variable in part.variables.values():

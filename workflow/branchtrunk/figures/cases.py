@@ -61,9 +61,9 @@ def _draw_input(figure: Figure, axes: Axes, view: View, values: np.ndarray) -> N
 def _draw_lines(
     figure: Figure, panels: list[Axes], view: View, truth: np.ndarray, values: np.ndarray, prediction: Prediction
 ) -> None:
-    view.line(panels[0], truth, color="black", linewidth=2.2, label="truth")
+    view.line(panels[0], truth, color="0.78", linewidth=4, label="truth")
     view.line(panels[0], values, color=prediction.colour, linestyle="--", label=prediction.variant)
-    panels[1].axhline(0, color="lightgray", linewidth=0.8)
+    panels[1].axhline(0, color="0.9", linewidth=0.8)
     view.line(panels[1], values - truth, color=prediction.colour)
     panels[1].set_ylabel(f"error in {view.name}")
 

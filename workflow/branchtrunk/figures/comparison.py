@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, NullFormatter
+from matplotlib.ticker import LogLocator
 
 Colours = Mapping[str, tuple[float, ...]]
 # A log scale cannot show an error of zero.
@@ -64,5 +64,8 @@ def draw_losses(histories: Mapping[str, list[dict[str, Any]]], colours: Colours,
 def _plain_powers(axis: Axis) -> None:
     """Matplotlib's own labels for a log scale are formulas, which the style turns off."""
     low, high = axis.get_view_interval()
-    axis.set_major_formatter("{x:.0e}")
-    axis.set_minor_formatter(NullFormatter() if high > 12 * low else LogFormatter(minor_thresholds=(2, 0.4)))
+    text = "{x:.2e}" if high < 2 * low else "{x:.0e}"
+    axis.set_major_formatter(text)
+    if high < 50 * low:
+        axis.set_minor_locator(LogLocator(subs=(2, 5) if high > 4 * low else "auto"))
+    axis.set_minor_formatter(text if high < 50 * low else "")

@@ -100,7 +100,7 @@ class View:
             axes.set_aspect("equal")
         if self.cells is not None and self.cells.shape[1] == 3:
             if len(self.cells) <= MOST_OUTLINED_CELLS:
-                axes.triplot(x, y, self.cells, color="black", linewidth=0.15, alpha=0.5, zorder=2)
+                axes.triplot(x, y, self.cells, color="0.55", linewidth=0.25, alpha=0.7, zorder=2)
             mesh = Triangulation(x, y, self.cells, mask=np.isnan(shown[self.cells]).any(axis=1))
             return axes.tripcolor(mesh, np.nan_to_num(shown), shading="gouraud", **colours)
         return axes.scatter(x, y, c=shown, s=np.clip(12_000 / len(x), 1, 30), linewidths=0, **colours)

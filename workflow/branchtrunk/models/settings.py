@@ -10,7 +10,7 @@ class ModelSettings(Settings):
     iterative: ClassVar[bool] = False
     """Trained by the loop, from a seed. Otherwise fitted once, in closed form."""
     continuous: ClassVar[bool] = False
-    """Can be evaluated at any point. Otherwise its values at the training points are interpolated."""
+    """Takes any points, so they may differ by sample."""
 
     model: str
     conditioning: bool = True

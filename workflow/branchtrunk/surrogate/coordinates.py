@@ -41,6 +41,6 @@ def as_dates(variable: xr.Variable) -> xr.Variable:
         return variable
 
 
-def block_nodes(block: Block, geometry: Variables, sample_dim: str) -> Nodes:
+def block_nodes(block: Block, geometry: Variables) -> Nodes:
     cells = geometry[block.cells].values if block.cells and block.cells in geometry else None
-    return Nodes(block, block_points(block, geometry, sample_dim), cells)
+    return Nodes(block, block_points(block, geometry, ""), cells)

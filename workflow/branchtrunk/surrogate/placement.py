@@ -1,8 +1,4 @@
-"""How an output gets from the network to the points of a query, in physical units.
-
-A continuous network is evaluated at the query's points. Any other is evaluated at its own points and
-interpolated. So is a network on a moving mesh, which knows a node by its mean position.
-"""
+"""How an output gets from the network to the points of a query, in physical units."""
 
 from dataclasses import replace
 from typing import cast
@@ -12,7 +8,7 @@ import torch
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points, field_points
-from branchtrunk.data.interpolation import Interpolation
+from branchtrunk.data.interpolation import Interpolation, Nodes
 from branchtrunk.surrogate.coordinates import block_nodes
 from branchtrunk.surrogate.query import Query
 from branchtrunk.surrogate.trained import Trained
@@ -21,35 +17,26 @@ from branchtrunk.surrogate.trained import Trained
 CLOUD_MARGIN = 0.05
 
 
+def place(model: Trained, output: int, query: Query, inputs: xr.Dataset, sample_dim: str) -> "Placement":
+    field = model.layout.outputs[output]
+    if field.on_cloud:
+        return OnCloud(model, output, query)
+    if query.native:
+        return Placement(model, output, query)
+    if query.points.ndim == 3 or any(block.per_sample for block in field.blocks):
+        return InterpolatedBySample(model, output, query, inputs, sample_dim)
+    return Interpolated(model, output, query)
+
+
 class Placement:
-    def __init__(self, model: Trained, output: int, query: Query, inputs: xr.Dataset, sample_dim: str) -> None:
+    """At the points that the samples share. A moving mesh's nodes are known by their mean position."""
+
+    def __init__(self, model: Trained, output: int, query: Query) -> None:
         self.model, self.output, self.query = model, output, query
-        self.field = field = model.layout.outputs[output]
-        self._inputs, self._sample_dim = inputs, sample_dim
-        scale = model.scales[field.name]
-        self._centre, self._spread = scale.centre, scale.spread
-        self._interpolation: Interpolation | None = None
-        moving = any(block.kind == "moving" for block in field.blocks)
-        direct = model.settings.continuous and not moving and (query.points.ndim == 2 or field.on_cloud)
-        self._by_sample = not query.native and not direct and (moving or query.points.ndim == 3)
-        self.points = query.points if direct else field_points(field, model.geometry, sample_dim)
+        self.field = model.layout.outputs[output]
+        self.points = query.points if self.field.on_cloud else field_points(self.field, model.geometry, "")
         """Where the network is evaluated."""
-        self.outside = np.zeros(query.points.shape[:-1], dtype=bool)
-        self._unknown: np.ndarray | None = None
-        if field.on_cloud:
-            self.outside = self._outside_cloud()
-            self._unknown = np.isnan(query.points).any(axis=-1) | (self.outside & (not query.native))
-        elif self._by_sample:
-            self.outside = np.zeros((inputs.sizes.get(sample_dim, 1), query.points.shape[-2]), dtype=bool)
-        elif not query.native:
-            interpolation = Interpolation(
-                [block_nodes(each, model.geometry, "") for each in field.blocks], query.points
-            )
-            self.outside = interpolation.outside
-            if direct:
-                self._centre = interpolation(scale.centre)
-            else:
-                self._interpolation = interpolation
+        self.outside = np.zeros(query.points.shape[-2], dtype=bool)
         self._basis = self._trunk(self.points) if self.points.ndim == 2 else None
 
     def basis(self, samples: slice, points: slice) -> torch.Tensor:
@@ -57,37 +44,68 @@ class Placement:
 
     def finish(self, scaled: np.ndarray, samples: slice, result: np.ndarray) -> None:
         """Write the network's `(sample, component, point)` into `result`, which holds the same samples."""
-        if self._interpolation is None and not self._by_sample:
-            np.multiply(scaled, self._spread, out=result)
-            result += self._centre
-            if self._unknown is not None:
-                unknown = self._unknown[samples] if self._unknown.ndim == 2 else self._unknown
-                np.copyto(result, np.nan, where=unknown[..., None, :])
-            return
-        values = scaled * self._spread + self._centre
-        if self._interpolation is not None:
-            result[:] = self._interpolation(values)
-            return
-        for row, sample in enumerate(range(samples.start, samples.start + len(values))):
-            interpolation = self._for_sample(sample)
-            result[row], self.outside[sample] = interpolation(values[row]), interpolation.outside
+        self._unscale(scaled, result)
+
+    def _unscale(self, scaled: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self.model.scales[self.field.name].backward(scaled, out)
 
     def _trunk(self, points: np.ndarray) -> torch.Tensor:
         network = self.model.network
         unit = torch.from_numpy(self.model.frames[self.field.name].forward(points)).to(network.dtype)
         return network.trunk(self.output, network.locate(self.output, unit))
 
-    def _for_sample(self, sample: int) -> Interpolation:
-        own = cast(Variables, self._inputs.isel({self._sample_dim: sample}, missing_dims="ignore").variables)
-        sources = [block_nodes(block, self.model.geometry, "") for block in self.field.blocks]
-        sources = [
-            replace(each, points=block_points(each.block, own, "")) if each.block.per_sample else each
-            for each in sources
-        ]
-        return Interpolation(sources, self.query.points[sample] if self.query.points.ndim == 3 else self.query.points)
+    def _nodes(self) -> list[Nodes]:
+        return [block_nodes(block, self.model.geometry) for block in self.field.blocks]
 
-    def _outside_cloud(self) -> np.ndarray:
-        known = [self.model.geometry[name].values for name in self.field.coordinates]
+
+class Interpolated(Placement):
+    """Between the shared points.
+
+    A trunk could be evaluated there, but nothing in training holds it between the points. On grids of 12 to
+    30 points it was measured to be 20 to 70 times less accurate than interpolation.
+    """
+
+    def __init__(self, model: Trained, output: int, query: Query) -> None:
+        super().__init__(model, output, query)
+        self._interpolation = Interpolation(self._nodes(), query.points)
+        self.outside = self._interpolation.outside
+
+    def finish(self, scaled: np.ndarray, samples: slice, result: np.ndarray) -> None:
+        result[:] = self._interpolation(self._unscale(scaled))
+
+
+class InterpolatedBySample(Placement):
+    """Where the mesh moves, or the query's points differ by sample."""
+
+    def __init__(self, model: Trained, output: int, query: Query, inputs: xr.Dataset, sample_dim: str) -> None:
+        super().__init__(model, output, query)
+        self._inputs, self._sample_dim = inputs, sample_dim
+        self.outside = np.zeros((inputs.sizes.get(sample_dim, 1), len(self.outside)), dtype=bool)
+
+    def finish(self, scaled: np.ndarray, samples: slice, result: np.ndarray) -> None:
+        nodes, points = self._nodes(), self.query.points
+        for sample, (values, row) in enumerate(zip(self._unscale(scaled), result, strict=True), samples.start):
+            own = cast(Variables, self._inputs.isel({self._sample_dim: sample}, missing_dims="ignore").variables)
+            moved = [
+                replace(each, points=block_points(each.block, own, "")) if each.block.per_sample else each
+                for each in nodes
+            ]
+            interpolation = Interpolation(moved, points[sample] if points.ndim == 3 else points)
+            row[:], self.outside[sample] = interpolation(values), interpolation.outside
+
+
+class OnCloud(Placement):
+    """The trunk was trained all over the domain, and is evaluated at the query's points."""
+
+    def __init__(self, model: Trained, output: int, query: Query) -> None:
+        super().__init__(model, output, query)
+        known = [model.geometry[name].values for name in self.field.coordinates]
         low, high = np.array([(each.min(), each.max()) for each in known]).T
         margin = CLOUD_MARGIN * (high - low)
-        return ((self.query.points < low - margin) | (self.query.points > high + margin)).any(axis=-1)
+        self.outside = ((query.points < low - margin) | (query.points > high + margin)).any(axis=-1)
+        # A sample's own nodes lie in its domain, wherever that is.
+        self._unknown = np.isnan(query.points).any(axis=-1) | (self.outside & (not query.native))
+
+    def finish(self, scaled: np.ndarray, samples: slice, result: np.ndarray) -> None:
+        unknown = self._unknown[samples] if self._unknown.ndim == 2 else self._unknown
+        np.copyto(self._unscale(scaled, result), np.nan, where=unknown[..., None, :])

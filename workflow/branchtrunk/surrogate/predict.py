@@ -10,7 +10,7 @@ import torch
 import xarray as xr
 
 from branchtrunk.errors import UserError
-from branchtrunk.surrogate.placement import Placement
+from branchtrunk.surrogate.placement import Placement, place
 from branchtrunk.surrogate.query import checked_points, make_query
 from branchtrunk.surrogate.sensors import Readings, read_sensors
 from branchtrunk.surrogate.trained import Trained
@@ -18,8 +18,6 @@ from branchtrunk.surrogate.trained import Trained
 # The numbers in one piece of work. Pieces this small stay in the processor's cache.
 PIECE = 2**19
 MOST_SAMPLES = 256
-# The values in one result: 16 GB.
-MOST_VALUES = 2**31
 
 
 class Surrogate:
@@ -60,16 +58,10 @@ class Surrogate:
         model, dim = self.model, readings.sample_dim or ""
         if at is not None:
             at = checked_points(model, at, inputs, dim)
-        queries = [make_query(model, field, inputs, at, dim) for field in model.layout.outputs]
-        size = len(readings) * sum(
-            field.components * query.points.shape[-2]
-            for field, query in zip(model.layout.outputs, queries, strict=True)
-        )
-        if size > MOST_VALUES:
-            raise UserError(
-                f"The result would hold {size:,} values, and the limit is {MOST_VALUES:,}. Predict it in parts."
-            )
-        placements = [Placement(model, output, query, inputs, dim) for output, query in enumerate(queries)]
+        placements = [
+            place(model, output, make_query(model, field, inputs, at, dim), inputs, dim)
+            for output, field in enumerate(model.layout.outputs)
+        ]
         if at is None and not any(block.per_sample for field in model.layout.outputs for block in field.blocks):
             self._own_points = placements
         return placements

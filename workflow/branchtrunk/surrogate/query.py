@@ -1,6 +1,7 @@
 """The points at which an output is wanted."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import cast
 
 import numpy as np
@@ -11,6 +12,9 @@ from branchtrunk.data.layout import Field
 from branchtrunk.errors import UserError, listing
 from branchtrunk.surrogate.coordinates import as_dates, in_units
 from branchtrunk.surrogate.trained import Trained
+
+# For one output in one call. The values take 16 GB.
+MOST_POINTS, MOST_VALUES = 2**24, 2**31
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,13 @@ def make_query(model: Trained, field: Field, inputs: xr.Dataset, at: xr.Dataset 
         labelled = asked if replaced else {} if block.per_sample else model.geometry
         shown |= {dim: labelled[dim] for dim in sizes if dim in labelled and dim not in shown}
     shown |= {dim: model.geometry[dim] for dim in field.component_sizes if dim in model.geometry}
+    points = prod(sizes.values())
+    values = inputs.sizes.get(sample_dim, 1) * field.components * points
+    if points > MOST_POINTS or values > MOST_VALUES:
+        raise UserError(
+            f"'{field.name}' would have {values:,} values at {points:,} points, and the limit is "
+            f"{MOST_VALUES:,} values at {MOST_POINTS:,} points. Predict it in parts."
+        )
     everything = (*field.component_sizes, *sizes)
     components_last = bool(field.dims) and field.dims[-1] in field.component_sizes
     order = (

@@ -23,6 +23,12 @@ class Scale:
         scaled *= 1 / np.where(self.spread > 0, self.spread, np.inf)
         return scaled
 
+    def backward(self, scaled: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """For outputs, which take no logarithm."""
+        values = np.multiply(scaled, self.spread, out=out)
+        values += self.centre
+        return values
+
     def as_input(self, values: np.ndarray) -> np.ndarray:
         """Scaled, with 0 in the gaps. Gaps that vary are marked in further components."""
         scaled = self.forward(values)

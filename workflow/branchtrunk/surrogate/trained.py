@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import torch
 import xarray as xr
+from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
@@ -79,7 +80,15 @@ class Trained:
             if (found := description["format"]) != FORMAT:
                 raise UserError(f"{folder}: has model format {found}, but this release reads format {FORMAT}.")
             return cls._build(description, load((folder / "weights.safetensors").read_bytes()))
-        except (OSError, KeyError, RuntimeError, json.JSONDecodeError, SafetensorError) as error:
+        except (
+            OSError,
+            KeyError,
+            RuntimeError,
+            TypeError,
+            json.JSONDecodeError,
+            SafetensorError,
+            ValidationError,
+        ) as error:
             reason = str(error).splitlines()[0]
             raise UserError(f"{folder}: the surrogate is damaged ({type(error).__name__}: {reason}).") from None
 
