@@ -1,0 +1,41 @@
+import pytest
+import xarray as xr
+from typer.testing import CliRunner
+
+import branchtrunk
+from branchtrunk.cli.main import app
+from making import ingested, surrogate, waves
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    surrogate(ingested(waves(), tmp_path), "linear").model.save(tmp_path / "model")
+    xr.Dataset({"x": [0.25, 9.0]}).to_netcdf("points.nc")
+
+
+def test_the_command_gives_what_python_gives(tmp_path):
+    result = CliRunner().invoke(app, "predict model runs.nc -o out/u.nc --at points.nc")
+    assert result.exit_code == 0 and "1 points lie outside" in result.stderr
+    expected = branchtrunk.load("model").predict(waves(), at=xr.load_dataset("points.nc"))
+    xr.testing.assert_identical(xr.load_dataset("out/u.nc"), expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("nowhere runs.nc -o u.nc", "nowhere: is not a surrogate"),
+        ("model nothing.nc -o u.nc", "nothing.nc: cannot be read as NetCDF"),
+        ("model points.nc -o u.nc", "The inputs have no variable 'f'"),
+        ("model runs.nc -o ./runs.nc", "runs.nc: is also an input"),
+        ("model runs.nc -o model", "model: is a folder"),
+    ],
+)
+def test_a_fault_gives_one_line_and_changes_no_file(tmp_path, arguments, message):
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    before = files()
+    result = CliRunner().invoke(app, f"predict {arguments}")
+    assert result.exit_code == 1 and result.output.startswith(f"error: {message}") and result.output.count("\n") == 1
+    assert files() == before

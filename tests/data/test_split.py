@@ -1,0 +1,46 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+from branchtrunk.config.source import Split
+from branchtrunk.data.split import assign_splits
+from branchtrunk.errors import UserError
+from making import ingested, waves
+
+
+@pytest.mark.parametrize(
+    ("count", "expected"),
+    [
+        (20, {"train": 16, "validation": 2, "test": 2}),
+        (500, {"train": 375, "validation": 50, "calibration": 25, "test": 50}),
+    ],
+)
+def test_only_a_large_set_gives_up_samples_for_calibration(count, expected):
+    assert Counter(assign_splits([range(count)], Split())) == expected
+
+
+def test_by_order_the_test_set_comes_last():
+    assert assign_splits([range(10)], Split(by="order")).tolist() == ["train"] * 8 + ["validation", "test"]
+
+
+@given(st.lists(st.integers(0, 12), min_size=3, max_size=300).filter(lambda groups: len(set(groups)) > 2))
+def test_a_group_stays_together_and_no_needed_split_is_empty(groups):
+    split = assign_splits([range(len(groups)), groups], Split(by="site"))
+    assert len(set(zip(groups, split, strict=True))) == len(set(groups))
+    assert {"train", "validation", "test"} <= set(split)
+
+
+def test_duplicates_and_named_groups_never_straddle_a_split(tmp_path):
+    data = xr.concat([waves(30).drop_vars("run")] * 2, "run").assign(site=("run", np.arange(60) // 2))
+    stored = ingested(data, tmp_path, split={"by": "site"}).dataset.sortby("run")
+    split = stored["split"].values.reshape(2, 15, 2)
+    assert (split == split[:1, :, :1]).all()
+
+
+def test_three_samples_are_refused():
+    with pytest.raises(UserError, match="3 distinct samples, but at least 8"):
+        assign_splits([range(3)], Split())

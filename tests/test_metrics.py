@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from branchtrunk.metrics import Yardstick, relative_l2, rmse
+
+TRUTH, NOISE = np.random.default_rng(0).normal(size=(2, 30, 2, 10))
+
+
+def test_relative_l2_is_per_sample_and_skips_gaps():
+    truth = np.array([[[3.0, 4.0, np.nan]], [[0.0, 2.0, 0.0]]])
+    assert relative_l2(truth + np.array([0, 1, 0]), truth) == pytest.approx([1 / 5, 1 / 2])
+    assert rmse(truth + 2, truth) == pytest.approx(2)
+
+
+def test_a_sample_that_is_all_zero_has_a_finite_error():
+    truth = np.array([[[0.0, 0.0]], [[0.0, 2.0]]])
+    assert relative_l2(truth + np.array([1, 0]), truth) == pytest.approx([1 / np.sqrt(2), 1 / 2])
+
+
+def test_the_training_mean_scores_one():
+    assert Yardstick.of(TRUTH).score(TRUTH.mean(axis=0), TRUTH) == pytest.approx(1)
+
+
+@given(offset=st.floats(-1e5, 1e5), scale=st.floats(1e-3, 1e5))
+def test_the_score_ignores_offsets_and_units(offset, scale):
+    expected = Yardstick.of(TRUTH).score(TRUTH + NOISE / 10, TRUTH)
+    moved = TRUTH * scale + offset
+    assert Yardstick.of(moved).score(moved + NOISE * scale / 10, moved) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_constant_output_adds_nothing_to_the_score():
+    truth = np.full((5, 1, 4), 0.1)
+    assert Yardstick.of(truth).score(truth + 1e-17, truth) == 0
