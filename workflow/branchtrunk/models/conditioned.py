@@ -11,10 +11,14 @@ from branchtrunk.models.decomposition import principal_axes
 from branchtrunk.models.iterative import BranchSettings, TrunkSettings
 from branchtrunk.models.network import BaseNetwork, Examples, Tables, sensor_values
 
-MOST_COMPONENTS = 128
-SMALLEST_COMPONENT = 1e-4
+# How many components an input keeps, down to what share of its first one's size. Many weak ones add more noise
+# to the gradients than they explain.
+COMPONENTS = ((256, 1e-2), (48, 1e-4))
 # Full whitening (1) lets weak components drown the strong ones, and overfits. None (0) learns them slowly.
 WHITENING = 0.25
+# The norm of a typical code, and the initial size of the weights that read it. Their product is small, so the
+# branch starts nearly linear, and bends only as far as the data asks.
+CODE_NORM, ENTRY_WEIGHT = 2, 0.1
 
 
 class BranchNetwork(BaseNetwork):
@@ -24,6 +28,7 @@ class BranchNetwork(BaseNetwork):
         super().__init__(settings, layout, tables)
         self.conditioning = settings.conditioning
         self.features = int(tables["code_size"])
+        self.entry_weight = ENTRY_WEIGHT if settings.conditioning else None
 
     @classmethod
     def prepare(cls, settings: BranchSettings, layout: Layout, training: Examples, validation: Examples) -> Tables:
@@ -31,12 +36,13 @@ class BranchNetwork(BaseNetwork):
             return {"code_size": torch.tensor(sensor_values(training.inputs).shape[1])}
         projections, variance = [], 0.0
         for values in training.inputs:
-            axes, rms = principal_axes(values.flatten(1), MOST_COMPONENTS, SMALLEST_COMPONENT)
+            axes, rms = principal_axes(values.flatten(1), COMPONENTS[0][0], 0)
+            kept = max(1, *(min(most, int((rms > least * rms[0]).sum())) for most, least in COMPONENTS))
+            axes, rms = axes[:, :kept], rms[:kept]
             gain = (rms[0] / rms) ** WHITENING / rms[0] if rms[0] > 0 else torch.zeros_like(rms)
             projections.append(axes * gain)
             variance += float((rms * gain).square().sum())
-        # A total variance of 1 starts the branch nearly linear, and it bends only as far as the data asks.
-        tables = {f"projection_{k}": each / math.sqrt(variance or 1) for k, each in enumerate(projections)}
+        tables = {f"projection_{k}": each * CODE_NORM / math.sqrt(variance or 1) for k, each in enumerate(projections)}
         return tables | {"code_size": torch.tensor(sum(each.shape[1] for each in projections))}
 
     def encode(self, inputs: Sequence[Tensor]) -> Tensor:

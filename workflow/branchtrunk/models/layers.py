@@ -1,7 +1,6 @@
 """The layers that the networks are made of."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -20,11 +19,12 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
 class Dense(nn.Module):
     """`x W + b`. With `copies`, that many independent layers act on `(copy, row, feature)` at once."""
 
-    def __init__(self, inputs: int, outputs: int, copies: int | None = None) -> None:
+    def __init__(self, inputs: int, outputs: int, copies: int | None = None, weight: float | None = None) -> None:
+        """`weight` is the initial weights' size. The default keeps the variance of `x`."""
         super().__init__()
         scale = max(inputs, 1) ** -0.5
         stack = () if copies is None else (copies,)
-        self.weight = nn.Parameter(scale * torch.randn(*stack, inputs, outputs))
+        self.weight = nn.Parameter((weight or scale) * torch.randn(*stack, inputs, outputs))
         self.bias = nn.Parameter(scale * (2 * torch.rand((*stack, 1, outputs) if stack else outputs) - 1))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -44,10 +44,12 @@ class MLP(nn.Module):
         activation: Activation,
         skip: bool = False,
         copies: int | None = None,
+        entry_weight: float | None = None,
     ) -> None:
         super().__init__()
         inputs, width, outputs = sizes
-        self.hidden = nn.ModuleList(Dense(a, b, copies) for a, b in pairwise([inputs, *[width] * depth]))
+        first = Dense(inputs, width, copies, entry_weight)
+        self.hidden = nn.ModuleList([first, *(Dense(width, width, copies) for _ in range(depth - 1))])
         self.last = Dense(width + skip * inputs, outputs, copies)
         self.activation, self.skip = ACTIVATIONS[activation], skip
 

@@ -17,7 +17,7 @@ class Network(TrunkNetwork):
         super().__init__(settings, layout, tables)
         self.shares = [field.components * settings.basis for field in layout.outputs]
         sizes = (self.features, settings.width, sum(self.shares))
-        self.branch = MLP(sizes, settings.depth, settings.activation, settings.skip)
+        self.branch = MLP(sizes, settings.depth, settings.activation, settings.skip, entry_weight=self.entry_weight)
         self.trunks = nn.ModuleList(
             MLP(
                 (self.point_features(output), settings.width, settings.basis), settings.trunk_depth, settings.activation

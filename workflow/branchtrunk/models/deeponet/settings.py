@@ -1,7 +1,6 @@
-from branchtrunk.models.iterative import Steps, TrunkSettings
+from branchtrunk.models.iterative import TrunkSettings
 
 
 class Settings(TrunkSettings):
-    steps: Steps = 4000
     bounded_trunk: bool = False
     """Apply tanh to the trunk's last layer."""

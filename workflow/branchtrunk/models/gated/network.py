@@ -11,14 +11,22 @@ from torch import Tensor, nn
 from branchtrunk.data.layout import Layout
 from branchtrunk.models.conditioned import TrunkNetwork
 from branchtrunk.models.gated.settings import Settings
+from branchtrunk.models.iterative import Activation
 from branchtrunk.models.layers import MLP, Dense, beside
 from branchtrunk.models.network import Tables, expand
 
 
 class GatedMLP(MLP):
-    def __init__(self, inputs: int, outputs: int, depth: int, settings: Settings, skip: bool = False) -> None:
-        super().__init__((inputs, settings.width, outputs), depth, settings.activation, skip)
-        self.u, self.v = Dense(inputs, settings.width), Dense(inputs, settings.width)
+    def __init__(
+        self,
+        sizes: tuple[int, int, int],
+        depth: int,
+        activation: Activation,
+        skip: bool = False,
+        entry_weight: float | None = None,
+    ) -> None:
+        super().__init__(sizes, depth, activation, skip, entry_weight=entry_weight)
+        self.u, self.v = (Dense(*sizes[:2], weight=entry_weight) for _ in range(2))
 
     def forward(self, x: Tensor) -> Tensor:
         u, v = self.activation(self.u(x)), self.activation(self.v(x))
@@ -32,9 +40,12 @@ class Network(TrunkNetwork):
     def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:
         super().__init__(settings, layout, tables)
         self.shares = [field.components * settings.basis for field in layout.outputs]
-        self.branch = GatedMLP(self.features, sum(self.shares), settings.depth, settings, settings.skip)
+        sizes = (self.features, settings.width, sum(self.shares))
+        self.branch = GatedMLP(sizes, settings.depth, settings.activation, settings.skip, self.entry_weight)
         self.trunks = nn.ModuleList(
-            GatedMLP(self.point_features(output), settings.basis, settings.trunk_depth, settings)
+            GatedMLP(
+                (self.point_features(output), settings.width, settings.basis), settings.trunk_depth, settings.activation
+            )
             for output in range(len(layout.outputs))
         )
 

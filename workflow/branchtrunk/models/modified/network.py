@@ -20,11 +20,15 @@ from branchtrunk.models.network import Tables
 class Pair(nn.Module):
     """The two networks of one output."""
 
-    def __init__(self, features: int, point_features: int, components: int, settings: Settings) -> None:
+    def __init__(
+        self, features: int, point_features: int, components: int, settings: Settings, entry_weight: float | None
+    ) -> None:
         super().__init__()
         width, basis = settings.width, settings.basis
-        self.u, self.v = Dense(features, width), Dense(point_features, width)
-        self.branch = MLP((features, width, components * basis), settings.depth, settings.activation)
+        self.u, self.v = Dense(features, width, weight=entry_weight), Dense(point_features, width)
+        self.branch = MLP(
+            (features, width, components * basis), settings.depth, settings.activation, entry_weight=entry_weight
+        )
         self.trunk = MLP((point_features, width, basis), settings.trunk_depth, settings.activation)
         self.skip = Dense(features, components * basis) if settings.skip else None
 
@@ -48,7 +52,7 @@ class Network(TrunkNetwork):
     def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:
         super().__init__(settings, layout, tables)
         self.pairs = nn.ModuleList(
-            Pair(self.features, self.point_features(output), field.components, settings)
+            Pair(self.features, self.point_features(output), field.components, settings, self.entry_weight)
             for output, field in enumerate(layout.outputs)
         )
         self.width = max(settings.width, settings.basis)

@@ -10,6 +10,6 @@ class Settings(TrunkSettings):
     points: Count = 32
     width: Width = 48
     basis: Width = 48
-    depth: Depth = 2
+    depth: Depth = 4
     """Gated layers of the branch."""
     trunk_depth: Depth = 1

@@ -23,7 +23,7 @@ class Network(BranchNetwork):
         super().__init__(settings, layout, tables)
         self.shares = [field.components * tables[f"modes_{k}"].shape[1] for k, field in enumerate(layout.outputs)]
         sizes = (self.features, settings.width, sum(self.shares))
-        self.branch = MLP(sizes, settings.depth, settings.activation, settings.skip)
+        self.branch = MLP(sizes, settings.depth, settings.activation, settings.skip, entry_weight=self.entry_weight)
 
     @classmethod
     def prepare(cls, settings: BranchSettings, layout: Layout, training: Examples, validation: Examples) -> Tables:

@@ -23,7 +23,7 @@ class Network(TrunkNetwork):
         self.copies = settings.stack if paired else 1
         self.components = [field.components for field in layout.outputs]
         sizes = (self.features, settings.width, sum(self.components) * self.each)
-        self.branch = MLP(sizes, settings.depth, settings.activation, settings.skip, self.branches)
+        self.branch = MLP(sizes, settings.depth, settings.activation, settings.skip, self.branches, self.entry_weight)
         self.trunks = nn.ModuleList(
             MLP(
                 (self.point_features(output), settings.width, settings.basis),
