@@ -5,6 +5,7 @@ import yaml
 
 from branchtrunk.config.lookup import model_names
 from branchtrunk.models.layers import MLP
+from branchtrunk.surrogate.predict import Surrogate
 from making import (
     BASELINES,
     MIXTURE,
@@ -67,6 +68,36 @@ def test_the_textbook_recipes_have_their_stated_size_and_no_scaling(problem, par
     assert model.network.size() == parameters
     assert all((scale.centre == 0).all() and (scale.spread == 1).all() for scale in model.scales.values())
     assert history.kept_step == 200
+
+
+def test_the_textbook_recipe_takes_the_steps_of_a_plain_pytorch_script():
+    samples = generated("poisson")
+    recipe = yaml.safe_load((ROOT / "config/config.yaml").read_text())["variants"]["textbook_poisson"]
+    [(start, _)], [(end, _)] = (
+        fitted(samples, **recipe | each) for each in ({"learning_rate": 1e-30, "steps": 1}, {"steps": 20})
+    )
+
+    def plain(network):
+        layers = []
+        for dense in (*network.hidden, network.last):
+            layers += [torch.nn.Linear(*dense.weight.shape), torch.nn.Tanh()]
+            layers[-2].load_state_dict({"weight": dense.weight.T, "bias": dense.bias})
+        return torch.nn.Sequential(*layers[:-1])
+
+    branch, trunk, bias = (
+        plain(start.network.branch),
+        plain(start.network.trunks[0]),
+        torch.zeros(1, requires_grad=True),
+    )
+    data = part(samples, "train").dataset
+    f, u, x = (torch.tensor(data[name].values).float() for name in "fux")
+    optimiser = torch.optim.Adam([*branch.parameters(), *trunk.parameters(), bias], 1e-3)
+    for _ in range(20):
+        optimiser.zero_grad()
+        torch.nn.functional.mse_loss(branch(f) @ trunk(x[:, None]).T + bias, u).backward()
+        optimiser.step()
+    expected = (branch(f) @ trunk(x[:, None]).T + bias).detach()
+    np.testing.assert_allclose(Surrogate(end).predict(data).u, expected, atol=1e-4)
 
 
 def test_the_copies_of_a_stack_are_independent_networks():

@@ -4,6 +4,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from branchtrunk.config.lookup import model_names
+from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError
 from branchtrunk.metrics import Yardstick
 from branchtrunk.surrogate.predict import Surrogate
@@ -70,10 +71,12 @@ def test_a_step_does_not_tile():
 
 
 def test_the_weights_of_the_best_validation_step_are_kept(tmp_path):
-    data = waves(100)
-    data["f"] += np.random.default_rng(1).normal(size=data.f.shape)
-    samples = ingested(data, tmp_path)
-    [(model, history)] = fitted(samples, "deeponet", steps=600, schedule="constant")
+    data = ingested(waves(), tmp_path)
+    # The better the model learns, the worse it does on this validation set.
+    samples = Samples(
+        data.layout, data.dataset.assign(f=data.dataset.f.where(data.dataset.split == "train", -data.dataset.f))
+    )
+    [(model, history)] = fitted(samples, "deeponet", steps=600, learning_rate=3e-4)
     field, validation = samples.layout.outputs[0], part(samples, "validation")
     predicted = Surrogate(model).predict(validation.dataset).u.values[:, None]
     score = Yardstick.of(part(samples, "train").values(field)).score(predicted, validation.values(field))

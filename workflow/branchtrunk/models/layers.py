@@ -20,12 +20,13 @@ class Dense(nn.Module):
     """`x W + b`. With `copies`, that many independent layers act on `(copy, row, feature)` at once."""
 
     def __init__(self, inputs: int, outputs: int, copies: int | None = None, weight: float | None = None) -> None:
-        """`weight` is the initial weights' size. The default keeps the variance of `x`."""
+        """`weight` is the initial weights' size. The default is that of `torch.nn.Linear`."""
         super().__init__()
         scale = max(inputs, 1) ** -0.5
         stack = () if copies is None else (copies,)
-        self.weight = nn.Parameter((weight or scale) * torch.randn(*stack, inputs, outputs))
-        self.bias = nn.Parameter(scale * (2 * torch.rand((*stack, 1, outputs) if stack else outputs) - 1))
+        weights = torch.empty(*stack, inputs, outputs)
+        self.weight = nn.Parameter(weights.normal_(0, weight) if weight else weights.uniform_(-scale, scale))
+        self.bias = nn.Parameter(torch.empty((*stack, 1, outputs) if stack else outputs).uniform_(-scale, scale))
 
     def forward(self, x: Tensor) -> Tensor:
         weight, bias = self.weight, self.bias

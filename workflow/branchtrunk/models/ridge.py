@@ -8,22 +8,22 @@ from torch import Tensor
 from branchtrunk.models.decomposition import fill_gaps, principal_axes
 from branchtrunk.models.network import Examples
 
-Kernel = Callable[[Tensor], Tensor]
-"""A function of the distance between two inputs, in units of the length scale."""
+Kernel = Callable[[Tensor, float], Tensor]
+"""A function of the squared distance between two inputs, and of the length scale."""
 
 
-def gaussian(distance: Tensor) -> Tensor:
-    return distance.square().mul_(-0.5).exp_()
+def gaussian(squares: Tensor, length: float) -> Tensor:
+    return (squares * (-0.5 / length**2)).exp_()
 
 
-def matern(distance: Tensor) -> Tensor:
+def matern(squares: Tensor, length: float) -> Tensor:
     """Of order 5/2."""
-    r = 5**0.5 * distance
+    r = (squares * (5 / length**2)).sqrt_()
     return (r / 3).add_(1).mul_(r).add_(1).mul_(r.neg_().exp_())
 
 
-def distances(a: Tensor, b: Tensor) -> Tensor:
-    return torch.cdist(a, b, compute_mode="use_mm_for_euclid_dist")
+def squared_distances(a: Tensor, b: Tensor) -> Tensor:
+    return torch.addmm(b.square().sum(dim=1), a, b.mT, alpha=-2).add_(a.square().sum(dim=1, keepdim=True)).clamp_(min=0)
 
 
 class Targets:

@@ -12,6 +12,7 @@ import xarray as xr
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.placement import Placement, place
 from branchtrunk.surrogate.query import checked_points, make_query
+from branchtrunk.surrogate.result import Result
 from branchtrunk.surrogate.sensors import Readings, read_sensors
 from branchtrunk.surrogate.trained import Trained
 
@@ -25,7 +26,7 @@ class Surrogate:
 
     def __init__(self, model: Trained) -> None:
         self.model = model
-        self._own_points: list[Placement] | None = None
+        self._own_points: Result | None = None
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -48,11 +49,11 @@ class Surrogate:
                 raise UserError(f"`{name}` must be an xarray.Dataset, not {type(given).__name__}.")
         readings = read_sensors(self.model, inputs)
         with torch.inference_mode():
-            placements = self._placements(inputs, at, readings)
-            values = self._evaluate(readings, placements)
-        return _dataset(inputs, readings, placements, values)
+            result = self._result(inputs, at, readings)
+            values = self._evaluate(readings, result.placements)
+        return result.dataset(inputs, readings, values)
 
-    def _placements(self, inputs: xr.Dataset, at: xr.Dataset | None, readings: Readings) -> list[Placement]:
+    def _result(self, inputs: xr.Dataset, at: xr.Dataset | None, readings: Readings) -> Result:
         if at is None and self._own_points:
             return self._own_points
         model, dim = self.model, readings.sample_dim or ""
@@ -62,9 +63,10 @@ class Surrogate:
             place(model, output, make_query(model, field, inputs, at, dim), inputs, dim)
             for output, field in enumerate(model.layout.outputs)
         ]
+        result = Result(placements)
         if at is None and not any(block.per_sample for field in model.layout.outputs for block in field.blocks):
-            self._own_points = placements
-        return placements
+            self._own_points = result
+        return result
 
     def _evaluate(self, readings: Readings, placements: list[Placement]) -> list[np.ndarray]:
         """`(sample, component, point)` for each output."""
@@ -91,30 +93,3 @@ class Surrogate:
 
 def _pieces(total: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, total, size))
-
-
-def _dataset(
-    inputs: xr.Dataset, readings: Readings, placements: list[Placement], values: list[np.ndarray]
-) -> xr.Dataset:
-    dim = readings.sample_dim
-    leading = {dim: len(readings)} if dim else {}
-    variables: dict[str, xr.Variable] = {}
-    coordinates: dict[str, xr.Variable] = {}
-    for placement, array in zip(placements, values, strict=True):
-        field, query = placement.field, placement.query
-        sizes = leading | field.component_sizes | query.sizes
-        dims = (*leading, *query.dims)
-        order = [list(sizes).index(each) for each in dims]
-        variables[field.name] = xr.Variable(dims, array.reshape([*sizes.values()]).transpose(order), field.attrs)
-        if not query.native:
-            flagged = (leading if placement.outside.ndim == 2 else {}) | query.sizes
-            attrs = {"long_name": f"beyond the domain that {field.name} was trained on"}
-            variables[f"{field.name}_outside"] = xr.Variable(
-                [*flagged], placement.outside.reshape([*flagged.values()]), attrs
-            )
-        coordinates |= query.coordinates
-    label = dim or placements[0].model.layout.sample_dim
-    if label in inputs.variables and (dim or not inputs.variables[label].dims):
-        coordinates[label] = inputs.variables[label]
-    notes = {"interpolated_inputs": ", ".join(readings.interpolated)} if readings.interpolated else {}
-    return xr.Dataset(variables, coordinates, notes)

@@ -12,7 +12,7 @@ from branchtrunk.data.samples import Samples
 from branchtrunk.data.symmetry import Action, group_actions
 from branchtrunk.metrics import Yardstick
 from branchtrunk.models.network import Examples, sensor_values
-from branchtrunk.models.ridge import Targets, distances, kernel_ridge, matern
+from branchtrunk.models.ridge import Targets, kernel_ridge, matern, squared_distances
 from branchtrunk.models.settings import ModelSettings
 from branchtrunk.surrogate.scaling import Scale
 from branchtrunk.training.scales import candidate_scales, fit_frame, fit_scale, no_frame, no_scale
@@ -108,8 +108,11 @@ class Conditioning:
 def _trial(training: list[torch.Tensor], validation: list[torch.Tensor], targets: list[Targets]) -> float:
     centres, probes = (sensor_values([each / each.shape[2] ** 0.5 for each in part]) for part in (training, validation))
     radius = float(centres.square().sum(dim=1).mean().sqrt()) or 1
-    among, across = distances(centres, centres) / radius, distances(probes, centres) / radius
-    fits = (kernel_ridge(matern(among / length), matern(across / length), targets) for length in TRIAL_LENGTHS)
+    among, across = squared_distances(centres, centres), squared_distances(probes, centres)
+    fits = (
+        kernel_ridge(matern(among, length * radius), matern(across, length * radius), targets)
+        for length in TRIAL_LENGTHS
+    )
     return min(sum(score for score, _ in fit) for fit in fits)
 
 

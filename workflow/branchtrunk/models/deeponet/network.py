@@ -33,4 +33,4 @@ class Network(TrunkNetwork):
 
     def forward(self, code: Tensor, bases: Sequence[Tensor]) -> list[Tensor]:
         coefficients = self.branch(code).split(self.shares, dim=1)
-        return [expand(b, tau) + b0 for b, tau, b0 in zip(coefficients, bases, self.biases, strict=True)]
+        return [expand(b, tau).add_(b0) for b, tau, b0 in zip(coefficients, bases, self.biases, strict=True)]

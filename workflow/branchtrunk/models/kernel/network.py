@@ -11,7 +11,7 @@ from branchtrunk.data.layout import Layout
 from branchtrunk.models.decomposition import principal_axes
 from branchtrunk.models.kernel.settings import Settings
 from branchtrunk.models.network import BaseNetwork, Examples, Tables, expand, sensor_values
-from branchtrunk.models.ridge import Targets, distances, gaussian, kernel_ridge, matern
+from branchtrunk.models.ridge import Targets, gaussian, kernel_ridge, matern, squared_distances
 
 KERNELS = (gaussian, matern)
 # In units of the inputs' rms distance from their mean.
@@ -34,11 +34,11 @@ class Network(BaseNetwork):
         projection = gains[:, None] * axes / (float(rms.norm()) or 1)
         centres, probes = (sensor_values(each.inputs) @ projection for each in (training, validation))
         outputs = [Targets(output, training, validation, MOST_MODES) for output in range(len(layout.outputs))]
-        among, across = distances(centres, centres), distances(probes, centres)
+        among, across = squared_distances(centres, centres), squared_distances(probes, centres)
 
         def fit(choice: tuple[int, float], count: int, targets: list[Targets]) -> list[tuple[float, Tensor]]:
             kernel, length = KERNELS[choice[0]], choice[1]
-            return kernel_ridge(kernel(among[:count, :count] / length), kernel(across[:, :count] / length), targets)
+            return kernel_ridge(kernel(among[:count, :count], length), kernel(across[:, :count], length), targets)
 
         choices = list(product(range(len(KERNELS)), LENGTHS))
         scores = torch.tensor([[score for score, _ in fit(each, SEARCH_SAMPLES, outputs)] for each in choices])
@@ -55,7 +55,7 @@ class Network(BaseNetwork):
         return tables
 
     def encode(self, inputs: Sequence[Tensor]) -> Tensor:
-        return distances(sensor_values(inputs) @ self.table("projection"), self.table("centres"))
+        return squared_distances(sensor_values(inputs) @ self.table("projection"), self.table("centres"))
 
     def locate(self, output: int, points: Tensor) -> Tensor:
         return self.table(f"modes_{output}")
@@ -64,6 +64,6 @@ class Network(BaseNetwork):
         values = []
         for output, modes in enumerate(bases):
             kernel, length = self.table(f"kernel_{output}").tolist()
-            similarity = KERNELS[int(kernel)](code / length)
+            similarity = KERNELS[int(kernel)](code, length)
             values.append(expand(similarity @ self.table(f"weights_{output}") + self.table(f"mean_{output}"), modes))
         return values
