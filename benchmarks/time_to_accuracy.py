@@ -19,7 +19,6 @@ import pandas as pd
 import torch
 
 from branchtrunk.config.lookup import model_settings, problem_settings
-from branchtrunk.data.arrays import field_values
 from branchtrunk.data.samples import Samples
 from branchtrunk.metrics import relative_l2
 from branchtrunk.problems.shared.generate import generate
@@ -94,7 +93,7 @@ def our_run(settings: dict[str, object], training: Samples, validation: Samples,
         start = time.perf_counter()
         [(model, _)] = fit(model_settings(settings), training, validation, [seed], "cpu")
         seconds.append(time.perf_counter() - start)
-        values = field_values(field, Surrogate(model).predict(test.dataset).variables[field.name], "sample")
+        values = test.predicted(field, Surrogate(model).predict(test.dataset))
         errors.append(float(relative_l2(values, test.values(field)).mean()))
     return mean(seconds), mean(errors)
 

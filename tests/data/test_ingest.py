@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -6,7 +7,7 @@ from branchtrunk.data.ingest import ingest, read_samples
 from branchtrunk.data.layout import SPLITS
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError
-from making import ingested, part, ring, source, stretched_ring, waves
+from making import cloud, ingested, part, ring, source, stretched_ring, waves
 
 
 def assert_same(found, expected):
@@ -57,6 +58,57 @@ def test_a_mesh_may_stand_in_a_file_of_its_own(tmp_path):
     found, expected = read_samples(source(tmp_path / "p*.nc", inputs="a")), ingested(data, tmp_path, inputs="a")
     assert found.layout == expected.layout
     xr.testing.assert_identical(found.dataset, expected.dataset)
+
+
+def test_a_descending_coordinate_in_a_file_of_its_own_flips_nothing(tmp_path, clean):
+    data = waves(24).isel(x=slice(None, None, -1))
+    data.drop_vars("x").to_netcdf(tmp_path / "p1.nc")
+    data[["x"]].to_netcdf(tmp_path / "p2.nc")
+    assert_same(read_samples(source(tmp_path / "p*.nc")), clean)
+
+
+@pytest.mark.parametrize(
+    ("change", "other"),
+    [
+        (lambda data: data.assign_coords(x=120.1 + data.x / 9), lambda data: data.assign_coords(x=data.x.astype("f4"))),
+        (
+            lambda data: data.assign_coords(x=("x", np.arange(30) * 12.0, {"units": "degrees_east"})),
+            lambda data: data.assign_coords(x=data.x.copy(data=(data.x.values + 180) % 360 - 180)).sortby("x"),
+        ),
+        (
+            lambda data: data.drop_vars("s").assign_coords(well=("s", [f"w{k}" for k in range(20)])),
+            lambda data: data.sortby("well"),
+        ),
+    ],
+    ids=["single precision", "longitudes", "labels"],
+)
+def test_files_may_write_the_same_points_in_different_ways(tmp_path, change, other):
+    data = change(waves(24))
+    data.isel(run=slice(10)).to_netcdf(tmp_path / "b1.nc")
+    other(data.isel(run=slice(10, None))).to_netcdf(tmp_path / "b2.nc")
+    assert_same(read_samples(source(tmp_path / "b*.nc")), ingested(data, tmp_path))
+
+
+def test_daily_files_keep_their_dates(tmp_path):
+    data = waves(12).assign_coords(run=pd.date_range("2000-01-01", periods=12))
+    for k in range(12):
+        data.isel(run=k).to_netcdf(tmp_path / f"day{k}.nc")
+    samples = read_samples(source(tmp_path / "day*.nc", exclude="2000-01-03"))
+    assert sorted(samples.labels) == [f"2000-01-{day:02}" for day in range(1, 13) if day != 3]
+
+
+def test_clouds_of_different_sizes_are_padded(tmp_path):
+    for k in range(10):
+        cloud().isel(run=k, node=slice(30 + k)).to_netcdf(tmp_path / f"r{k}.nc")
+    samples = read_samples(source(tmp_path / "r*.nc", inputs="a", mesh="cloud"))
+    assert samples.dataset.u.count("node").sortby("run").values.tolist() == list(range(30, 40))
+    assert samples.values(samples.layout.outputs[0]).shape == (10, 1, 39)
+
+
+def test_a_pattern_leaves_out_the_results(tmp_path, monkeypatch, clean):
+    monkeypatch.chdir(tmp_path)
+    ingest(source("**/*.nc"), tmp_path / "results/own/data.nc")
+    assert_same(read_samples(source("**/*.nc")), clean)
 
 
 def test_meshes_that_differ_by_file_need_the_setting_that_the_error_names(tmp_path):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from branchtrunk.data.interpolation import Interpolation, Nodes
+from branchtrunk.data.interpolation import Interpolation
 from branchtrunk.data.layout import Block
+from branchtrunk.data.stencils import Nodes
 from making import ring
 
 

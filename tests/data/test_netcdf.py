@@ -13,6 +13,10 @@ from making import waves
         ("f4", [1, netCDF4.default_fillvals["f4"]], {}, [1, np.nan]),
         ("f8", [1, netCDF4.default_fillvals["f8"]], {}, [1, np.nan]),
         ("i2", [1, -32767], {}, [1, np.nan]),
+        ("i2", [10, 200], {"scale_factor": 0.5, "valid_range": np.float32([0, 50])}, [5, np.nan]),
+        ("i2", [90, 200], {"scale_factor": 0.5, "valid_range": np.float32([0, 50])}, [45, np.nan]),
+        ("i1", [-56, -2], {"_Unsigned": "true", "valid_range": np.int8([0, -6])}, [200, np.nan]),
+        ("f4", [1, 50], {"valid_range": "low to high"}, [1, 50]),
         ("u1", [1, 255], {}, [1, 255]),
         ("f4", [1, -999], {"missing_value": np.float32(-999)}, [1, np.nan]),
         ("f4", [1, 50], {"valid_range": [0, 10]}, [1, np.nan]),
@@ -29,7 +33,7 @@ def test_all_that_cf_calls_missing_is_nan(tmp_path, dtype, stored, attrs, expect
 
 
 @pytest.mark.parametrize("kind", ["NETCDF4", "NETCDF3_CLASSIC"])
-@pytest.mark.parametrize("share", [0, 0.5])
+@pytest.mark.parametrize("share", [0, 0.5, 0.999])
 def test_an_empty_or_truncated_file_is_named(tmp_path, kind, share):
     path = tmp_path / "cut.nc"
     waves().drop_vars("run").to_netcdf(path, format=kind)

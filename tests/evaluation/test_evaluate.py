@@ -27,6 +27,7 @@ def test_the_reported_errors_are_those_that_a_user_gets(tmp_path):
             "relative_l2_worst": relative.max(),
             "rmse": np.sqrt(np.mean(error**2)),
             "rmse_vs_mean": np.linalg.norm(error) / np.linalg.norm(naive),
+            "unpredicted": 0,
         }
     )
     assert len({metrics["seeds"][seed]["u"]["rmse"] for seed in "456"}) == 3

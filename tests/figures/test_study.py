@@ -9,7 +9,7 @@ from making import MIXTURE, cloud, generated, ingested, mixture, part, ring, run
 def test_the_worst_case_is_the_worst_and_colours_follow_the_variant(tmp_path):
     samples = generated("poisson")
     study = run_study(samples, tmp_path, ["pod"], seeds=[0, 1])
-    figures = dict(study_figures({"pod": 3}, study))
+    figures = dict(study_figures(["pod"], study))
     assert sorted(figures) == ["errors", "extremes_u", "loss", "samples_u"]
     assert len(figures["samples_u"].axes) == 4 * 3
     truth, prediction = figures["extremes_u"].axes[4].lines
@@ -22,7 +22,7 @@ def test_the_worst_case_is_the_worst_and_colours_follow_the_variant(tmp_path):
 
 def test_a_mesh_is_drawn_on_its_cells_with_shared_and_diverging_scales(tmp_path):
     study = run_study(ingested(ring(), tmp_path, inputs="a"), tmp_path, ["pod"])
-    panels = dict(study_figures({"pod": 0}, study))["extremes_u"].axes[1:4]
+    panels = dict(study_figures(["pod"], study))["extremes_u"].axes[1:4]
     truth, prediction, error = (axes.collections[0] for axes in panels)
     assert isinstance(truth, TriMesh) and len(truth.get_paths()) == ring().sizes["cell"]
     assert truth.get_clim() == prediction.get_clim()
@@ -40,5 +40,5 @@ def test_a_mesh_is_drawn_on_its_cells_with_shared_and_diverging_scales(tmp_path)
 )
 def test_every_kind_of_field_is_drawn(tmp_path, data, settings, model, expected):
     study = run_study(ingested(data, tmp_path, **settings), tmp_path, [model])
-    draw_study({model: 0}, study, study / "figures")
+    draw_study([model], study, study / "figures")
     assert sorted(path.stem for path in study.glob("figures/samples_*.png")) == [f"samples_{each}" for each in expected]

@@ -87,6 +87,39 @@ def test_dates_are_understood_and_come_back_as_dates(tmp_path):
         np.testing.assert_allclose(model.predict(data, at=at).u, expected, atol=1e-3)
 
 
+def test_a_mesh_that_deforms_in_time_is_asked_at_a_time(tmp_path):
+    data, time = ring(), xr.DataArray([0.0, 1.0], coords={"time": [0.0, 1.0]})
+    data = data.assign(u=(data.u + time).variable).assign_coords(
+        time=time, x=(data.x + time / 9).variable, y=(data.y + 0 * time).variable
+    )
+    model = surrogate(ingested(data, tmp_path, inputs="a"), "linear")
+    xr.testing.assert_allclose(model.predict(data).u, data.u)
+    fields = model.predict(data, at=xr.Dataset({"time": [0.0], "x": ("p", [0.7]), "y": ("p", [0.1])}))
+    np.testing.assert_allclose(fields.u.squeeze(), plane(data.a.values, 0.7, 0.1)[:, 0])
+
+
+def test_durations_come_back_as_durations(tmp_path):
+    data = waves().assign_coords(x=pd.to_timedelta(np.arange(30), "h"))
+    xr.testing.assert_allclose(surrogate(ingested(data, tmp_path), "linear").predict(data).u, data.u)
+
+
+def test_another_calendar_is_refused(tmp_path):
+    data = waves().assign_coords(x=("x", np.arange(30.0), {"units": "days since 2000-01-01", "calendar": "360_day"}))
+    model = surrogate(ingested(data, tmp_path), "linear")
+    with pytest.raises(UserError, match="'x' has the calendar standard, but 360_day"):
+        model.predict(data, at=xr.Dataset({"x": ("x", [3], {"units": "days since 2000-01-01"})}))
+    with pytest.raises(UserError, match="'x' cannot be expressed in"):
+        model.predict(data, at=xr.Dataset({"x": pd.to_datetime(["2000-01-31"])}))
+
+
+def test_a_request_that_would_be_ignored_is_refused(tmp_path):
+    model = surrogate(ingested(mixture(), tmp_path, **MIXTURE), "linear")
+    with pytest.raises(UserError, match=r"have 'time', .* Did you mean 't'"):
+        model.predict(mixture(), at=xr.Dataset({"time": [0.5], "z": [0.5]}))
+    with pytest.raises(UserError, match="'direction' counts components"):
+        model.predict(mixture(), at=xr.Dataset({"direction": ["north"], "z": [0.5]}))
+
+
 @pytest.mark.parametrize("name", ["kernel", "deeponet", "stacked", "modified"])
 def test_the_size_of_the_pieces_changes_nothing(tmp_path, monkeypatch, name):
     data = mixture(20)

@@ -1,11 +1,14 @@
+import json
+
 import numpy as np
 import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
+import branchtrunk
 from branchtrunk.errors import UserError
-from making import error, ingested, ring, surrogate, waves
+from making import error, ingested, ring, run_variant, surrogate, waves
 
 NEW = waves(30, seed=1)
 
@@ -62,14 +65,38 @@ def test_mesh_nodes_and_labelled_components_may_come_in_any_order(tmp_path):
         xr.testing.assert_allclose(model.predict(data.isel(backwards))[wanted], data[wanted])
 
 
+def test_names_beside_a_dimension_and_node_numbers_order_the_inputs(tmp_path):
+    data = ring().assign_coords(kind=("k", np.array([b"slope", b"tilt"])), node=np.arange(96))
+    backwards = data.isel(node=slice(None, None, -1), k=[1, 0]).drop_vars(["x", "y"])
+    for given_name, wanted in (("u", "a"), ("a", "u")):
+        model = surrogate(ingested(data, tmp_path, inputs=given_name, outputs=wanted), "linear")
+        model.model.save(tmp_path / "model")
+        xr.testing.assert_allclose(branchtrunk.load(tmp_path / "model").predict(backwards)[wanted], data[wanted])
+
+
+def test_descending_axes_stay_descending_even_without_coordinates(tmp_path):
+    data = waves().isel(s=slice(None, None, -1), x=slice(None, None, -1))
+    folder = run_variant(ingested(data, tmp_path), tmp_path, "linear")
+    for inputs in (data[["f"]], data[["f"]].drop_vars("s")):
+        xr.testing.assert_allclose(branchtrunk.load(folder / "model").predict(inputs).u, data.u)
+    assert json.loads((folder / "metrics.json").read_text())["outputs"]["u"]["rmse"] < 1e-10
+
+
+def test_a_dimension_of_length_one_may_be_squeezed(tmp_path):
+    data = waves().assign(f=lambda data: data.f.expand_dims(depth=[5.0]))
+    model = surrogate(ingested(data, tmp_path), "linear")
+    xr.testing.assert_allclose(model.predict(data.squeeze()).u, data.u)
+
+
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
         (NEW.rename(f="g"), "no variable 'f'. They have: g, u"),
         (NEW.f.values, "must be an xarray.Dataset, not ndarray"),
-        (NEW.assign(f=NEW.f.assign_attrs(units="hPa")), "'f' is in 'hPa', but was in 'Pa'"),
+        (NEW.assign(f=NEW.f.assign_attrs(units="hPa")), "'f' is in 'hPa', but in 'Pa' in training"),
         (NEW.isel(s=slice(15)), "'f' does not cover 5 of the 20 sensors"),
         (NEW.isel(s=slice(15)).drop_vars("s"), r"'f' has \(15,\) points"),
+        (NEW.assign(f=NEW.f.where(NEW.run != "r2", 9.969209968386869e36)), "'f' is missing or infinite in run r2,"),
         (NEW.rename(s="z"), "'f' has the dimensions"),
         (NEW.where((NEW.run != "r4") | (NEW.s > 0)), "'f' is missing or infinite in run r4,"),
         (NEW.assign(f=NEW.f.where(NEW.run != "r9", np.inf)), "'f' is missing or infinite in run r9,"),

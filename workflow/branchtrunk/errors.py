@@ -1,11 +1,21 @@
 """The error that users are meant to read, and the phrases that such errors share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class UserError(ValueError):
     """A fault in the config, the data or a request. Its message names the cause and the way out."""
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put a file's name or a key's path in front of the errors of a block."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{subject}: {error}") from None
 
 
 def listing(items: Iterable[object], limit: int = 12) -> str:

@@ -15,7 +15,7 @@ class Split(Settings):
     calibration: Annotated[float, Field(ge=0, lt=1)] | None = None
     """By default a twentieth, and at least 20 samples, of a set of 200 or more. Otherwise none."""
     by: str = "random"
-    """`random`, `order`, or the name of a variable that marks groups."""
+    """`random`, `order`, or the name of a variable that marks groups or names each sample's split."""
     seed: Whole = 0
 
     @model_validator(mode="after")
@@ -41,6 +41,11 @@ class Source(Settings):
     exclude: Annotated[tuple[str, ...], Listed] = ()
     """The labels of samples to leave out."""
     split: Split = Split()
+
+    @property
+    def sampled(self) -> tuple[str, ...]:
+        """The variables that every sample must have."""
+        return tuple(dict.fromkeys(filter(None, (*self.inputs, *self.outputs, self.split.group_variable))))
 
     @model_validator(mode="after")
     def _inputs_are_not_outputs(self) -> Self:

@@ -38,5 +38,4 @@ def block_points(block: Block, variables: Variables, sample_dim: str) -> np.ndar
 
 
 def field_points(field: Field, variables: Variables, sample_dim: str) -> np.ndarray:
-    sizes = {dim: size for dim, size in field.sizes.items() if dim not in field.component_sizes}
-    return positions(field.coordinates, variables, sizes, sample_dim)
+    return positions(field.coordinates, variables, field.point_sizes, sample_dim)

@@ -1,17 +1,14 @@
-"""Works out the layout of a user's variables from their header."""
+"""Works out the layout of a user's variables, from their header and their coordinates."""
 
-import re
-
+import numpy as np
 import xarray as xr
 
 from branchtrunk.config.source import Source
 from branchtrunk.data.layout import Block, Field, Layout
+from branchtrunk.data.meshes import find_mesh, own_dims
+from branchtrunk.data.units import is_longitude, kept_attrs
 from branchtrunk.errors import UserError
 
-KEPT_ATTRS = ("units", "long_name", "standard_name", "calendar")
-# Plain variables of these names place the nodes of a dimension that has no coordinate.
-POSITION_NAMES = {"x", "y", "z", "lon", "lat", "longitude", "latitude"}
-CELL_NAMES = re.compile("tri|cell|elem|conn|face|quad|tet|simpl", re.IGNORECASE)
 # A dimension up to this long holds components, not points, if it has no coordinate, or only whole numbers.
 MOST_UNLABELLED, MOST_NUMBERED = 16, 3
 
@@ -19,40 +16,52 @@ MOST_UNLABELLED, MOST_NUMBERED = 16, 3
 def describe(header: xr.Dataset, source: Source) -> Layout:
     inputs = [_field(header, name, source) for name in source.inputs]
     outputs = [_field(header, name, source) for name in source.outputs]
-    moving = dict.fromkeys(block for field in inputs + outputs for block in field.blocks if block.kind == "moving")
+    blocks = dict.fromkeys(block for field in inputs + outputs for block in field.blocks)
+    if unused := [name for name in source.coordinates if not any(name in block.coordinates for block in blocks)]:
+        raise UserError(
+            f"coordinates: '{unused[0]}' has the dimensions {header.variables[unused[0]].dims}, and places no input "
+            "or output. Each coordinate must be a variable of its own, along dimensions of one of them."
+        )
+    labelled = [dim for field in inputs + outputs for dim in field.component_sizes]
+    labelled += [block.dims[0] for block in blocks if block.kind in ("mesh", "moving") and len(block.dims) == 1]
+    labels = {dim: name for dim in labelled if (name := _label_variable(header, dim))}
+    axes = [block.dims[0] for block in blocks if block.kind == "axis" and block.size > 1]
+    descending = [dim for dim in axes if dim in header.indexes and header.indexes[dim].is_monotonic_decreasing]
     inputs += [
         Field(name=name, dims=block.dims, blocks=(block,), attrs=kept_attrs(header.variables[name]))
-        for block in moving
+        for block in blocks
         for name in block.coordinates
-        if name not in source.inputs
+        if block.kind == "moving" and name not in source.inputs + block.dims
     ]
-    return Layout(sample_dim=source.sample_dim, inputs=tuple(inputs), outputs=tuple(outputs))
-
-
-def kept_attrs(variable: xr.Variable) -> dict[str, str]:
-    return {key: str(variable.attrs[key]) for key in KEPT_ATTRS if key in variable.attrs}
-
-
-def _dims(header: xr.Dataset, name: str, source: Source) -> tuple[str, ...]:
-    return tuple(str(dim) for dim in header.variables[name].dims if dim != source.sample_dim)
+    return Layout(
+        sample_dim=source.sample_dim,
+        inputs=tuple(inputs),
+        outputs=tuple(outputs),
+        descending=tuple(descending),
+        labels=labels,
+    )
 
 
 def _field(header: xr.Dataset, name: str, source: Source) -> Field:
     variable = header.variables[name]
     if variable.dtype.kind not in "fiub":
         raise UserError(f"'{name}' holds {variable.dtype} values, but inputs and outputs must be real numbers.")
-    dims = _dims(header, name, source)
+    dims = own_dims(header, name, source)
+    meshes = {dim: mesh for dim in dims if (mesh := find_mesh(header, dim, dims, source))}
     blocks: list[Block] = []
     component_sizes = {}
     for dim in dims:
-        if any(dim in block.dims for block in blocks):
-            continue
-        if mesh := _mesh(header, dim, dims, source):
-            blocks.append(mesh)
+        if dim in meshes:
+            if any(meshes.get(each) != meshes[dim] for each in meshes[dim].dims):
+                raise UserError(f"The points of '{name}' can be placed in several ways. Choose with `coordinates`.")
+            blocks += [] if meshes[dim] in blocks else [meshes[dim]]
         elif _holds_components(header, dim, source):
             component_sizes[dim] = header.sizes[dim]
         else:
-            blocks.append(Block(kind="axis", dims=(dim,), shape=(header.sizes[dim],), coordinates=(dim,)))
+            period = _period(header, dim)
+            blocks.append(
+                Block(kind="axis", dims=(dim,), shape=(header.sizes[dim],), coordinates=(dim,), period=period)
+            )
     return Field(
         name=name, dims=dims, blocks=tuple(blocks), component_sizes=component_sizes, attrs=kept_attrs(variable)
     )
@@ -60,52 +69,24 @@ def _field(header: xr.Dataset, name: str, source: Source) -> Field:
 
 def _holds_components(header: xr.Dataset, dim: str, source: Source) -> bool:
     if dim not in header.variables:
-        return header.sizes[dim] <= MOST_UNLABELLED
+        return header.sizes[dim] <= MOST_UNLABELLED or _label_variable(header, dim) is not None
     index = header.variables[dim]
     if index.dtype.kind in "iu":
         return index.size <= MOST_NUMBERED and "units" not in index.attrs and dim not in source.coordinates
     return index.dtype.kind != "f"
 
 
-def _mesh(header: xr.Dataset, dim: str, dims: tuple[str, ...], source: Source) -> Block | None:
-    """The block that places `dim` by coordinates other than its own index."""
-    spans = {str(name): _dims(header, str(name), source) for name in header.variables if name not in header.dims}
-    near = [name for name, span in spans.items() if dim in span and set(span) <= set(dims)]
-    names = [name for name in source.coordinates if name in near] or [
-        name for name in near if _is_position(header, name, spans[name], source)
-    ]
-    if not names:
+def _label_variable(header: xr.Dataset, dim: str) -> str | None:
+    """The dimension's own coordinate, or else a variable that gives each entry a name of its own."""
+    if dim in header.variables:
+        return dim
+    texts = {name: each for name, each in header.variables.items() if each.dims == (dim,) and each.dtype.kind in "OSU"}
+    return next((str(name) for name, each in texts.items() if len(set(each.values)) == each.size), None)
+
+
+def _period(header: xr.Dataset, dim: str) -> float | None:
+    """360 for longitudes that go round the globe."""
+    if dim not in header.variables or not is_longitude(dim, header.variables[dim]) or header.sizes[dim] < 3:
         return None
-    block_dims = spans[names[0]]
-    if any(set(spans[name]) != set(block_dims) for name in names):
-        raise UserError(f"The coordinates {names} do not share their dimensions. Choose among them with `coordinates`.")
-    shape = tuple(header.sizes[each] for each in block_dims)
-    cells = _cells(header, source) if len(block_dims) == 1 and len(names) > 1 else None
-    block = Block(kind="mesh", dims=block_dims, shape=shape, coordinates=tuple(names), cells=cells)
-    if source.mesh != "auto":
-        return block.model_copy(update={"kind": source.mesh})
-    if any(source.sample_dim in header.variables[name].dims for name in names):
-        # Shared cells or a logical grid show that the numbering is shared. Else assume nothing.
-        return block.model_copy(update={"kind": "moving" if cells or len(block_dims) > 1 else "cloud"})
-    return block
-
-
-def _is_position(header: xr.Dataset, name: str, span: tuple[str, ...], source: Source) -> bool:
-    on_grid = all(dim in header.variables and header.variables[dim].dtype.kind == "f" for dim in span)
-    if on_grid or name in source.inputs + source.outputs:
-        return False
-    kind = header.variables[name].dtype.kind
-    return (name.lower() in POSITION_NAMES and kind in "fiu") or (name in header.coords and kind == "f")
-
-
-def _cells(header: xr.Dataset, source: Source) -> str | None:
-    for name, variable in header.variables.items():
-        shaped = variable.ndim == 2 and min(variable.shape) in (3, 4) and source.sample_dim not in variable.dims
-        role = variable.attrs.get("cf_role")
-        if (
-            shaped
-            and variable.dtype.kind in "iu"
-            and (role == "face_node_connectivity" or (role is None and CELL_NAMES.search(str(name))))
-        ):
-            return str(name)
-    return None
+    turn = np.sort(header.variables[dim].values)
+    return 360 if 0 <= turn[0] + 360 - turn[-1] <= 1.5 * np.median(np.diff(turn)) else None

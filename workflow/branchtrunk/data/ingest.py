@@ -1,6 +1,7 @@
 """From a user's files to a study's samples."""
 
 import hashlib
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,11 @@ import xarray as xr
 from branchtrunk.config.source import Source
 from branchtrunk.data.assemble import assemble
 from branchtrunk.data.checks import check_gaps, check_values
-from branchtrunk.data.layout import SPLITS, Block, Layout
+from branchtrunk.data.labels import label_text
+from branchtrunk.data.layout import SPLITS, Field, Layout
 from branchtrunk.data.samples import Samples
 from branchtrunk.data.split import assign_splits
+from branchtrunk.data.survey import survey
 from branchtrunk.errors import UserError, listing
 
 
@@ -22,45 +25,42 @@ def ingest(source: Source, data: Path) -> None:
 def read_samples(source: Source) -> Samples:
     if "split" in source.inputs + source.outputs:
         raise UserError("'split' cannot be an input or an output: data.nc uses that name. Rename the variable.")
-    layout, dataset = assemble(source)
-    samples = _without(Samples(layout, _placed(dataset, layout)), source.exclude)
+    study = survey(source)
+    dataset = assemble(study)
+    layout = _sized(study.layout, dataset)
+    samples = _without(Samples(layout, dataset), source.exclude)
     check_values(samples)
-    keys: list[list[object]] = [_fingerprints(samples)]
-    if group := source.split.group_variable:
-        if samples.dataset[group].dims != (layout.sample_dim,):
-            raise UserError(f"split.by: '{group}' must have one value for each {layout.sample_dim}.")
-        keys.append(samples.dataset[group].values.tolist())
-    split = assign_splits(keys, source.split)
+    marks = None
+    if name := source.split.group_variable:
+        if samples.dataset[name].dims != (layout.sample_dim,):
+            raise UserError(f"split.by: '{name}' must have one value for each {layout.sample_dim}.")
+        marks = label_text(samples.variables[name])
+    split = assign_splits(_fingerprints(samples), marks, source.split)
     dataset = samples.dataset.drop_vars("split", errors="ignore")
     samples = Samples(layout, dataset.assign_coords(split=(layout.sample_dim, split.astype(str))))
+    if len(copies := samples.labels[split == ""]):
+        print(f"Left out {listing(copies)}: each has the inputs of a sample in a held-out split.", file=sys.stderr)
+    samples = samples.take(np.concatenate([np.flatnonzero(split == name) for name in SPLITS]))
     check_gaps(samples)
-    return samples.take(np.concatenate([np.flatnonzero(split == name) for name in SPLITS]))
+    return samples
 
 
-def _placed(dataset: xr.Dataset, layout: Layout) -> xr.Dataset:
-    """With a coordinate for every block, and cells in one convention."""
-    for block in layout.blocks:
-        if block.kind == "axis" and block.dims[0] not in dataset.coords:
-            dataset = dataset.assign_coords({block.dims[0]: np.arange(block.size)})
-        if block.cells:
-            dataset[block.cells] = _cells(dataset.variables[block.cells], block)
-        dataset = dataset.set_coords(block.coordinates)
-    return dataset
+def _sized(layout: Layout, dataset: xr.Dataset) -> Layout:
+    """A cloud is as large as its largest sample, which the first file does not tell."""
 
+    def sized(field: Field) -> Field:
+        blocks = [
+            each.model_copy(update={"shape": tuple(dataset.sizes[dim] for dim in each.dims)}) for each in field.blocks
+        ]
+        return field.model_copy(update={"blocks": tuple(blocks)})
 
-def _cells(cells: xr.Variable, block: Block) -> xr.Variable:
-    if cells.shape[0] < cells.shape[1]:
-        cells = cells.transpose()
-    # A cell with fewer corners than the others is padded, and repeats its first corner here.
-    nodes = np.where(cells.values >= 0, cells.values, cells.values[:, :1]).astype(np.int64)
-    nodes -= int(cells.attrs.get("start_index", nodes.max() == block.size))
-    if nodes.min() < 0 or nodes.max() >= block.size:
-        raise UserError(f"'{block.cells}' refers to nodes outside the {block.size} of '{block.dims[0]}'.")
-    return xr.Variable(cells.dims, nodes)
+    return layout.model_copy(
+        update={"inputs": tuple(map(sized, layout.inputs)), "outputs": tuple(map(sized, layout.outputs))}
+    )
 
 
 def _without(samples: Samples, exclude: tuple[str, ...]) -> Samples:
-    labels = samples.labels.astype(str)
+    labels = samples.labels
     if unknown := [label for label in exclude if label not in labels]:
         raise UserError(f"exclude: there is no sample {listing(unknown)}. The labels are: {listing(labels, limit=6)}.")
     return samples.take(np.flatnonzero(~np.isin(labels, exclude)))

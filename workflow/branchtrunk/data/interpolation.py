@@ -1,176 +1,67 @@
-"""Moves values from the points of blocks to any others.
+"""Moves values from the points of blocks to any others."""
 
-Along an axis the interpolant is a local cubic, and on a mesh it is linear in each cell.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from functools import cached_property, reduce
+from math import prod
 
 import numpy as np
-import scipy  # Its submodules load on first use, which most predictions never make.
 
-from branchtrunk.data.layout import Block
-from branchtrunk.errors import UserError
+from branchtrunk.data.stencils import Nodes, Stencil, along_axis, on_mesh
 
-# Points this close, as a share of the domain, are the same point: single precision rounds by less.
-SAME_POINT = 1e-6
-# A point may lie this far outside a cell, as a share of its height, since cells cut curved edges.
-CELL_MARGIN = 0.2
-# The numbers of nearby cells that are tried in turn.
-SEARCH_WIDTHS = (6, 48, 384)
-
-
-@dataclass(frozen=True)
-class Nodes:
-    block: Block
-    points: np.ndarray
-    """`(node, axis)`"""
-    cells: np.ndarray | None = None
-
-
-@dataclass(frozen=True)
-class Stencil:
-    """The nodes that each target point reads, and their weights: both `(point, neighbour)`."""
-
-    nodes: np.ndarray
-    weights: np.ndarray
-    outside: np.ndarray
-    size: int
-
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        """`(..., node)` to `(..., point)`."""
-        used = self.weights != 0
-        rows = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
-        matrix = scipy.sparse.csr_array(
-            (self.weights[used], self.nodes[used], rows), shape=(len(self.nodes), self.size)
-        )
-        moved = (matrix @ values.reshape(-1, self.size).T).T.reshape(*values.shape[:-1], -1)
-        moved[..., self.outside] = np.nan
-        return moved
-
-    def times(self, other: "Stencil") -> "Stencil":
-        count = len(self.nodes)
-        nodes = self.nodes[:, :, None] * other.size + other.nodes[:, None, :]
-        weights = self.weights[:, :, None] * other.weights[:, None, :]
-        return Stencil(
-            nodes.reshape(count, -1), weights.reshape(count, -1), self.outside | other.outside, self.size * other.size
-        )
+# The weights that are held at once. A point of a 3-D grid has 64.
+MOST_WEIGHTS = 2**21
 
 
 class Interpolation:
     """From the product of `sources` to `targets`, which is `(point, axis)`. Gives NaN outside the sources."""
 
     def __init__(self, sources: Sequence[Nodes], targets: np.ndarray) -> None:
-        self._sources, self._targets = sources, targets
-        self._cubic = self._stencil(order=4)
-        self.outside = self._cubic.outside
+        self._sources, self._count = sources, len(targets)
+        edges = np.cumsum([len(source.block.coordinates) for source in sources])[:-1]
+        # A grid of targets repeats each value of an axis many times.
+        self._distinct = [
+            np.unique(columns[:, 0], return_inverse=True)
+            if columns.shape[1] == 1
+            else (columns, np.arange(len(columns)))
+            for columns in np.split(targets, edges, axis=1)
+        ]
+        self._cubic = self._stencils(order=4)
+        self.outside = np.any(
+            [each.outside[rows] for each, (_, rows) in zip(self._cubic, self._distinct, strict=True)], axis=0
+        )
 
     @property
     def exact(self) -> bool:
         """Whether every target is one of the sources."""
-        return bool(((self._cubic.weights != 0).sum(axis=1) == 1).all())
+        return all(((each.weights != 0).sum(axis=1) == 1).all() for each in self._cubic)
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        moved = self._cubic.apply(values)
-        if np.isnan(values).any():
-            # A cubic reads two nodes on each side, and would widen every gap.
-            return np.where(np.isnan(moved), self._stencil(order=2).apply(values), moved)
+    def __call__(self, values: np.ndarray, span: slice = slice(None)) -> np.ndarray:
+        """`(..., node)` to `(..., point)`, for a span of the targets."""
+        first, last, _ = span.indices(self._count)
+        moved, gappy = np.empty((*values.shape[:-1], last - first)), np.isnan(values).any()
+        for piece in self._pieces(first, last):
+            part = self._product(self._cubic, piece).apply(values)
+            if gappy:
+                # A cubic reads two nodes on each side, and would widen every gap.
+                part = np.where(np.isnan(part), self._product(self._linear, piece).apply(values), part)
+            moved[..., piece.start - first : piece.stop - first] = part
         return moved
 
-    def _stencil(self, order: int) -> Stencil:
-        edges = np.cumsum([len(source.block.coordinates) for source in self._sources])[:-1]
-        stencils = [
-            _along_axis(source, targets[:, 0], order) if targets.shape[1] == 1 else _on_mesh(source, targets)
-            for source, targets in zip(self._sources, np.split(self._targets, edges, axis=1), strict=True)
+    @cached_property
+    def _linear(self) -> list[Stencil]:
+        return self._stencils(order=2)
+
+    def _stencils(self, order: int) -> list[Stencil]:
+        return [
+            along_axis(source, targets, order) if targets.ndim == 1 else on_mesh(source, targets)
+            for source, (targets, _) in zip(self._sources, self._distinct, strict=True)
         ]
-        return reduce(Stencil.times, stencils)
 
+    def _pieces(self, first: int, last: int) -> Iterator[slice]:
+        size = max(1, MOST_WEIGHTS // prod(each.nodes.shape[1] for each in self._cubic))
+        return (slice(start, min(start + size, last)) for start in range(first, last, size))
 
-def _along_axis(source: Nodes, targets: np.ndarray, order: int) -> Stencil:
-    knots, nodes = np.unique(source.points[:, 0], return_index=True)
-    present = np.isfinite(knots)
-    knots, nodes = knots[present], nodes[present]
-    tolerance = SAME_POINT * (np.ptp(knots) or abs(knots[0]))
-    period = source.block.period
-    # Part of a periodic axis does not wrap round.
-    if period and len(knots) > 2 and knots[0] + period - knots[-1] <= 1.5 * np.diff(knots).max():
-        once = knots < knots[0] + period - tolerance
-        targets = knots[0] + (targets - knots[0]) % period
-        knots = np.concatenate([knots[once] - period, knots[once], knots[once] + period])
-        nodes = np.tile(nodes[once], 3)
-    outside = ~((targets >= knots[0] - tolerance) & (targets <= knots[-1] + tolerance))
-    targets = np.where(outside, knots[0], targets)
-    order = min(order, len(knots))
-    first = np.clip(np.searchsorted(knots, targets) - order // 2, 0, len(knots) - order)
-    window = first[:, None] + np.arange(order)
-    near = knots[window]
-    weights = np.ones(near.shape)
-    for j in range(order):
-        for k in set(range(order)) - {j}:
-            weights[:, j] *= (targets - near[:, k]) / (near[:, j] - near[:, k])
-    # On very uneven knots a cubic swings far beyond its data, and a straight line is safer.
-    if len(wild := np.flatnonzero(np.abs(weights).sum(axis=1) > 2)):
-        right = np.clip((near[wild] < targets[wild, None]).sum(axis=1), 1, order - 1)
-        share = (targets[wild] - near[wild, right - 1]) / (near[wild, right] - near[wild, right - 1])
-        weights[wild] = 0
-        weights[wild, right - 1], weights[wild, right] = 1 - share, share
-    distance = np.abs(near - targets[:, None])
-    on_knot = distance.min(axis=1) <= min(tolerance, 1e-3 * np.diff(knots).min(initial=np.inf))
-    weights[on_knot] = np.eye(order)[distance[on_knot].argmin(axis=1)]
-    return Stencil(nodes[window], weights, outside, len(source.points))
-
-
-def _on_mesh(source: Nodes, targets: np.ndarray) -> Stencil:
-    present = np.flatnonzero(np.isfinite(source.points).all(axis=1))
-    low, extent = source.points[present].min(axis=0), np.ptp(source.points[present], axis=0)
-    extent[extent == 0] = extent.max() or 1
-    points, targets = (source.points - low) / extent, (targets - low) / extent
-    boxed = ((targets > -CELL_MARGIN) & (targets < 1 + CELL_MARGIN)).all(axis=1)
-    targets = np.where(boxed[:, None], targets, -1.0)
-    distance, nearest = scipy.spatial.KDTree(points[present]).query(targets)
-    nodes = np.repeat(present[nearest][:, None], points.shape[1] + 1, axis=1)
-    weights = np.zeros(nodes.shape)
-    weights[:, 0] = 1
-    outside = distance > SAME_POINT
-    if len(between := np.flatnonzero(outside & boxed)):
-        nodes[between], weights[between] = _locate(points, _simplices(source, points, present), targets[between])
-        outside[between] = weights[between].min(axis=1) < -CELL_MARGIN
-    return Stencil(nodes, weights, outside, len(points))
-
-
-def _simplices(source: Nodes, points: np.ndarray, present: np.ndarray) -> np.ndarray:
-    if source.cells is not None and (cells := simplices(source.cells, points.shape[1])) is not None:
-        return cells
-    try:
-        return present[scipy.spatial.Delaunay(points[present]).simplices]
-    except scipy.spatial.QhullError:
-        raise UserError(
-            f"The points at {source.block.coordinates} enclose no area or volume, so nothing lies between them."
-        ) from None
-
-
-def simplices(cells: np.ndarray, axes: int) -> np.ndarray | None:
-    """The triangles or tetrahedra that fill a mesh, or None if its cells are a surface in space."""
-    if axes == 2 and cells.shape[1] == 4:
-        return np.concatenate([cells[:, [0, 1, 2]], cells[:, [0, 2, 3]]])
-    return cells if cells.shape[1] == axes + 1 else None
-
-
-def _locate(points: np.ndarray, cells: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of the cell that each target lies deepest in, and its barycentric coordinates there."""
-    corners = np.concatenate([points[cells], np.ones((*cells.shape, 1))], axis=2)
-    solid = np.abs(np.linalg.det(corners)) > 1e-16
-    cells, inverse = cells[solid], np.linalg.inv(corners[solid])
-    tree = scipy.spatial.KDTree(points[cells].mean(axis=1))
-    lifted = np.column_stack([targets, np.ones(len(targets))])
-    chosen = np.zeros(len(targets), dtype=int)
-    weights = np.full(lifted.shape, -1.0)
-    for width in SEARCH_WIDTHS:
-        unplaced = np.flatnonzero(weights.min(axis=1) < -SAME_POINT)
-        for rows in np.array_split(unplaced, 1 + len(unplaced) * width // 2**19):
-            near = tree.query(targets[rows], k=list(range(1, min(width, len(cells)) + 1)))[1]
-            barycentric = np.einsum("pa,pnac->pnc", lifted[rows], inverse[near])
-            best = np.arange(len(rows)), barycentric.min(axis=2).argmax(axis=1)
-            chosen[rows], weights[rows] = near[best], barycentric[best]
-    return cells[chosen], weights
+    def _product(self, stencils: list[Stencil], piece: slice) -> Stencil:
+        return reduce(
+            Stencil.times, (each.take(rows[piece]) for each, (_, rows) in zip(stencils, self._distinct, strict=True))
+        )

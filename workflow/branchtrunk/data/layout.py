@@ -47,10 +47,13 @@ class Field(Frozen):
     attrs: dict[str, str] = {}
 
     @property
+    def point_sizes(self) -> dict[str, int]:
+        return {dim: size for block in self.blocks for dim, size in zip(block.dims, block.shape, strict=True)}
+
+    @property
     def sizes(self) -> dict[str, int]:
         """The dimensions in the order that flattens to `(component, point)`."""
-        of_points = {dim: n for block in self.blocks for dim, n in zip(block.dims, block.shape, strict=True)}
-        return self.component_sizes | of_points
+        return self.component_sizes | self.point_sizes
 
     @property
     def components(self) -> int:
@@ -89,6 +92,10 @@ class Layout(Frozen):
     """The coordinates of a moving mesh count as inputs."""
     outputs: tuple[Field, ...]
     symmetries: tuple[Symmetry, ...] = ()
+    descending: tuple[str, ...] = ()
+    """Axes are stored ascending. Users have these the other way round, and get them back so."""
+    labels: dict[str, str] = {}
+    """For a dimension of components or nodes, the variable that labels its entries."""
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -97,3 +104,9 @@ class Layout(Frozen):
     @property
     def blocks(self) -> tuple[Block, ...]:
         return tuple(dict.fromkeys(block for field in self.fields for block in field.blocks))
+
+    @property
+    def geometry(self) -> set[str]:
+        """The names of the variables that may place or label the fields' points and components."""
+        placing = {name for block in self.blocks for name in (*block.coordinates, block.cells) if name}
+        return placing | {dim for field in self.fields for dim in field.dims} | set(self.labels.values())

@@ -10,6 +10,7 @@ import xarray as xr
 
 from branchtrunk.atomic import replacing
 from branchtrunk.data.arrays import Variables, field_values
+from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Field, Layout
 from branchtrunk.errors import UserError
 
@@ -31,11 +32,17 @@ class Samples:
 
     @property
     def labels(self) -> np.ndarray:
-        return self.dataset[self.layout.sample_dim].values
+        """As text."""
+        return label_text(self.variables[self.layout.sample_dim])
 
     def values(self, field: Field) -> np.ndarray:
         """`(sample, component, point)`."""
         return field_values(field, self.variables[field.name], self.layout.sample_dim)
+
+    def predicted(self, field: Field, fields: xr.Dataset) -> np.ndarray:
+        """The values in a prediction for these samples, ordered like their own."""
+        backwards = {dim: slice(None, None, -1) for dim in self.layout.descending if dim in field.dims}
+        return field_values(field, fields.variables[field.name].isel(backwards), self.layout.sample_dim)
 
     def take(self, chosen: np.ndarray) -> Self:
         return type(self)(self.layout, self.dataset.isel({self.layout.sample_dim: chosen}))

@@ -8,16 +8,47 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from branchtrunk.config.source import Split
-from branchtrunk.errors import UserError
+from branchtrunk.errors import UserError, listing, suggestion
 
 FEWEST_GROUPS = {"samples": 8, "groups": 3}
+SPELLINGS = {
+    "train": ("train", "training"),
+    "validation": ("val", "valid", "validation", "dev"),
+    "calibration": ("cal", "calibration"),
+    "test": ("test", "testing"),
+}
 
 
-def assign_splits(keys: Sequence[Sequence[object]], settings: Split) -> np.ndarray:
-    """The name of each sample's split. Samples that agree in any of `keys` stay together."""
-    group = _groups(keys)
+def assign_splits(fingerprints: Sequence[object], marks: np.ndarray | None, settings: Split) -> np.ndarray:
+    """The name of each sample's split, or "" for one that must be left out.
+
+    Samples with the same fingerprint or the same mark stay together. Marks that are names of splits are obeyed.
+    """
+    names = {spelling: name for name, spellings in SPELLINGS.items() for spelling in spellings}
+    if marks is None or not any(str(mark).lower() in names for mark in set(marks)):
+        group = _groups([fingerprints] if marks is None else [fingerprints, list(marks)])
+        return _deal(group, _counts(len(group), settings), settings, "samples" if marks is None else "groups")
+    if odd := sorted(str(mark) for mark in set(marks) if str(mark).lower() not in names):
+        raise UserError(
+            f"split.by: '{settings.by}' names splits, but also has {listing(odd)}. {suggestion(odd[0], SPELLINGS)}"
+        )
+    split = np.array([names[str(mark).lower()] for mark in marks], dtype=object)
+    group = _groups([fingerprints])
+    for name in reversed(SPELLINGS):
+        # A copy of a held-out sample would give its answer away.
+        split[np.isin(group, group[split == name]) & (split != name)] = ""
+    training = split == "train"
+    if not training.any():
+        raise UserError(f"split.by: '{settings.by}' marks no sample as 'train' that is not also held out.")
+    counts = {name: count for name, count in _counts(int(training.sum()), settings).items() if name not in split}
+    if any(counts.values()):
+        split[training] = _deal(pd.factorize(group[training])[0], counts, settings, "samples")
+    return split
+
+
+def _deal(group: np.ndarray, counts: dict[str, int], settings: Split, kind: str) -> np.ndarray:
+    """Give whole groups to each held-out split until it has its count."""
     sizes = np.bincount(group)
-    kind = "groups" if settings.group_variable else "samples"
     if len(sizes) < FEWEST_GROUPS[kind]:
         raise UserError(
             f"The data has {len(sizes)} distinct {kind}, but at least {FEWEST_GROUPS[kind]} are needed "
@@ -26,9 +57,12 @@ def assign_splits(keys: Sequence[Sequence[object]], settings: Split) -> np.ndarr
     order = np.arange(len(sizes))
     if settings.by != "order":
         order = np.random.default_rng(settings.seed).permutation(order)
+        # A group far larger than a held-out split would take the data from training, so it is dealt last.
+        excess = np.where(sizes > 2 * max(counts.values()), sizes, 0)
+        order = order[np.argsort(-excess[order], kind="stable")]
     remaining = list(order)
     split = np.full(len(sizes), "train", dtype=object)
-    for name, wanted in _counts(len(group), settings).items():
+    for name, wanted in counts.items():
         # A large group must not leave a later split empty.
         reserve = 1 if name == "validation" else 2
         while wanted > 0 and len(remaining) > reserve:

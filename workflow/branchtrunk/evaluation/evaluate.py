@@ -8,7 +8,6 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.atomic import replacing, write_json
-from branchtrunk.data.arrays import field_values
 from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError
@@ -54,7 +53,7 @@ def evaluate(data: Path, model: Path, training: Path, predictions: Path, metrics
 
 
 def _values(fields: xr.Dataset, field: Field, samples: Samples) -> np.ndarray:
-    values = field_values(field, fields.variables[field.name], samples.layout.sample_dim)
+    values = samples.predicted(field, fields)
     # Errors skip NaN, which marks points that training never saw. A failed sample must not pass for exact.
     if np.isinf(values).any() or np.isnan(values).all(axis=(1, 2)).any():
         raise UserError(
@@ -72,4 +71,5 @@ def _errors(prediction: np.ndarray, truth: np.ndarray, training_mean: np.ndarray
         "relative_l2_worst": float(relative.max()),
         "rmse": error,
         "rmse_vs_mean": error / naive if naive else None,
+        "unpredicted": float((np.isnan(prediction) & ~np.isnan(truth)).sum() / (~np.isnan(truth)).sum()),
     }

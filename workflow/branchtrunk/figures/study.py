@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,28 +10,26 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from branchtrunk.atomic import replacing
-from branchtrunk.data.arrays import field_values
 from branchtrunk.data.netcdf import read_netcdf
 from branchtrunk.data.samples import Samples
 from branchtrunk.figures.cases import Prediction, draw_cases
 from branchtrunk.figures.comparison import draw_errors, draw_losses
-from branchtrunk.figures.style import STYLE, colour
+from branchtrunk.figures.style import STYLE, variant_colours
 from branchtrunk.metrics import relative_l2
 
 SAMPLES = 4
 MOST_COMPONENTS = 3
 
 
-def draw_study(colour_numbers: Mapping[str, int], study: Path, figures: Path) -> None:
-    """`colour_numbers` has each variant's place in the palette, which is the same in every study."""
+def draw_study(variants: Sequence[str], study: Path, figures: Path) -> None:
     with rc_context(STYLE), replacing(figures) as scratch:
         scratch.mkdir()
-        for name, figure in study_figures(colour_numbers, study):
+        for name, figure in study_figures(variants, study):
             figure.savefig(scratch / f"{name}.png")
 
 
-def study_figures(colour_numbers: Mapping[str, int], study: Path) -> Iterator[tuple[str, Figure]]:
-    colours = {variant: colour(number) for variant, number in colour_numbers.items()}
+def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, Figure]]:
+    colours = variant_colours(variants)
     best = json.loads((study / "best" / "selection.json").read_bytes())["best"]
     metrics, records = (
         {variant: json.loads((study / variant / name).read_bytes()) for variant in colours}
@@ -43,7 +41,7 @@ def study_figures(colour_numbers: Mapping[str, int], study: Path) -> Iterator[tu
     test, predicted = Samples.read(study / "data.nc", "test"), read_netcdf(study / best / "predictions.nc")
     dim = test.layout.sample_dim
     for number, field in enumerate(test.layout.outputs):
-        values = field_values(field, predicted.variables[field.name], dim)
+        values = test.predicted(field, predicted)
         errors = relative_l2(values, test.values(field))
         captions = [f"{dim} {label}: error {error:.1e}" for label, error in zip(test.labels, errors, strict=True)]
         median, worst = np.argsort(errors)[[len(errors) // 2, -1]]
@@ -55,7 +53,7 @@ def study_figures(colour_numbers: Mapping[str, int], study: Path) -> Iterator[tu
             ),
         }
         stem = field.name if re.fullmatch(r"[\w-]+", field.name) else f"output{number}"
-        components = min(field.components, MOST_COMPONENTS) if field.blocks else 1
+        components = min(field.components, MOST_COMPONENTS) if field.points > 1 else 1
         for component in range(components):
             prediction = Prediction(field, component, values, best, colours[best])
             for page, (title, rows) in pages.items():

@@ -1,9 +1,12 @@
 """What all figures share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+from zlib import crc32
 
 from matplotlib import colormaps
+
+from branchtrunk.config.lookup import model_names
 
 STYLE: Any = {
     "font.size": 9,
@@ -18,14 +21,23 @@ STYLE: Any = {
     "text.parse_math": False,
 }
 
-_PAIRS = [colormaps["tab20"](k) for k in range(20)]
-PALETTE = _PAIRS[::2] + [colormaps["tab20b"](k) for k in range(0, 20, 2)] + _PAIRS[1::2]
+Colour = tuple[float, ...]
+PALETTE: list[Colour] = [
+    colormaps[name](k) for name, first in (("tab20", 0), ("tab20b", 0), ("tab20", 1)) for k in range(first, 20, 2)
+]
 
 
-def colour(index: int) -> tuple[float, ...]:
-    return PALETTE[index % len(PALETTE)]
+def variant_colours(variants: Sequence[str]) -> dict[str, Colour]:
+    """A colour follows from the variant's name, so it is the same in every study, unless two names collide."""
+    models = model_names()
+    spare, colours = PALETTE[len(models) :], dict[str, Colour]()
+    for name in variants:
+        first = crc32(name.encode()) % len(spare)
+        free = [each for each in spare[first:] + spare[:first] if each not in colours.values()] or [spare[first]]
+        colours[name] = PALETTE[models.index(name)] if name in models else free[0]
+    return colours
 
 
 def label(name: str, attrs: Mapping[str, str]) -> str:
-    units = attrs.get("units", "1")
+    units = attrs.get("units", "1").partition(" since ")[0] or "1"
     return name if units == "1" else f"{name} ({units})"

@@ -8,10 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.tri import Triangulation
 
-from branchtrunk.data.arrays import block_points
-from branchtrunk.data.interpolation import simplices
+from branchtrunk.data.arrays import Variables, block_points
+from branchtrunk.data.cells import block_simplices
+from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Block, Field
 from branchtrunk.data.samples import Samples
+from branchtrunk.data.units import is_time
 from branchtrunk.figures.style import label
 
 # Beyond this, the edges of a mesh would hide its colours.
@@ -36,18 +38,20 @@ class View:
     @classmethod
     def of(cls, field: Field, samples: Samples, sample: int, component: int = 0) -> Self:
         variables, dim = samples.take(np.array([sample])).variables, samples.layout.sample_dim
-        meshes = [block for block in field.blocks if len(block.coordinates) > 1]
-        blocks = tuple(meshes[-1:] or field.blocks[-2:])
+        spread = [block for block in field.blocks if block.size > 1]
+        meshes = [block for block in spread if len(block.coordinates) > 1]
+        in_space = [block for block in spread if not _is_time(block, variables)]
+        blocks = tuple(meshes[-1:] or (in_space if len(in_space) > 1 else spread)[-2:])
         cut: list[int | slice] = []
         ticks = _component_names(field, samples)
-        notes = [ticks[component]] if field.blocks and field.components > 1 else []
+        notes = [ticks[component]] if blocks and field.components > 1 else []
         for block in field.blocks:
-            index = block.size - 1 if block.dims[0].lower() in ("t", "time") else block.size // 2
+            index = block.size - 1 if _is_time(block, variables) else block.size // 2
             cut.append(slice(None) if block in blocks else index)
             if block not in blocks:
                 notes.append(f"{block.coordinates[0]} = {variables[block.coordinates[0]].values.flat[index]:.4g}")
         points = [block_points(block, variables, dim).reshape(block.size, -1) for block in blocks]
-        cells = simplices(variables[blocks[0].cells].values, points[0].shape[1]) if blocks and blocks[0].cells else None
+        cells = block_simplices(blocks[0], variables) if blocks else None
         labels = [label(name, variables[name].attrs) for block in blocks for name in block.coordinates]
         return cls(
             field,
@@ -81,7 +85,11 @@ class View:
             style.update(linestyle="none", marker=marker)
             axes.plot(self.shown(values), **style)
             every = -(-len(self.ticks) // 12)
-            axes.set_xticks(range(0, len(self.ticks), every), self.ticks[::every])
+            axes.set_xticks(
+                range(0, len(self.ticks), every),
+                self.ticks[::every],
+                rotation=30 if max(map(len, self.ticks)) > 3 else 0,
+            )
             axes.set_xlabel(", ".join(self.field.component_sizes))
         axes.set_ylabel(self.name)
 
@@ -106,8 +114,14 @@ class View:
         return axes.scatter(x, y, c=shown, s=np.clip(12_000 / len(x), 1, 30), linewidths=0, **colours)
 
 
+def _is_time(block: Block, variables: Variables) -> bool:
+    return is_time(block.coordinates[0], variables[block.coordinates[0]])
+
+
 def _component_names(field: Field, samples: Samples) -> list[str]:
-    labels = [samples.dataset[dim].values.astype(str) for dim in field.component_sizes]
+    labels = [
+        label_text(samples.dataset[samples.layout.labels.get(dim, dim)].variable) for dim in field.component_sizes
+    ]
     return [
         " ".join(each[k] for each, k in zip(labels, index, strict=True))
         for index in np.ndindex(*field.component_sizes.values())

@@ -8,8 +8,8 @@ import torch
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points, field_points
-from branchtrunk.data.interpolation import Interpolation, Nodes
-from branchtrunk.surrogate.coordinates import block_nodes
+from branchtrunk.data.interpolation import Interpolation
+from branchtrunk.data.stencils import Nodes
 from branchtrunk.surrogate.query import Query
 from branchtrunk.surrogate.trained import Trained
 
@@ -55,7 +55,7 @@ class Placement:
         return network.trunk(self.output, network.locate(self.output, unit))
 
     def _nodes(self) -> list[Nodes]:
-        return [block_nodes(block, self.model.geometry) for block in self.field.blocks]
+        return [Nodes.of(block, self.model.geometry) for block in self.field.blocks]
 
 
 class Interpolated(Placement):

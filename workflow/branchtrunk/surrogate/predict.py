@@ -13,7 +13,7 @@ from branchtrunk.errors import UserError
 from branchtrunk.surrogate.placement import Placement, place
 from branchtrunk.surrogate.query import checked_points, make_query
 from branchtrunk.surrogate.result import Result
-from branchtrunk.surrogate.sensors import Readings, read_sensors
+from branchtrunk.surrogate.sensors import Readings, in_training_order, read_sensors
 from branchtrunk.surrogate.trained import Trained
 
 # The numbers in one piece of work. Pieces this small stay in the processor's cache.
@@ -47,6 +47,7 @@ class Surrogate:
         for name, given in (("inputs", inputs), ("at", at)):
             if given is not None and not isinstance(given, xr.Dataset):
                 raise UserError(f"`{name}` must be an xarray.Dataset, not {type(given).__name__}.")
+        inputs = in_training_order(self.model, inputs)
         readings = read_sensors(self.model, inputs)
         with torch.inference_mode():
             result = self._result(inputs, at, readings)
@@ -63,7 +64,7 @@ class Surrogate:
             place(model, output, make_query(model, field, inputs, at, dim), inputs, dim)
             for output, field in enumerate(model.layout.outputs)
         ]
-        result = Result(placements)
+        result = Result(placements, at)
         if at is None and not any(block.per_sample for field in model.layout.outputs for block in field.blocks):
             self._own_points = result
         return result

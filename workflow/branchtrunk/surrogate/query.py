@@ -1,6 +1,7 @@
 """The points at which an output is wanted."""
 
 from dataclasses import dataclass
+from itertools import product
 from math import prod
 from typing import cast
 
@@ -8,9 +9,10 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, positions
+from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Field
+from branchtrunk.data.units import as_dates, like_coordinate
 from branchtrunk.errors import UserError, listing
-from branchtrunk.surrogate.coordinates import as_dates, in_units
 from branchtrunk.surrogate.trained import Trained
 
 # For one output in one call. The values take 16 GB.
@@ -38,6 +40,7 @@ def checked_points(model: Trained, at: xr.Dataset, inputs: xr.Dataset, sample_di
             f"The points have none of the outputs' coordinates ({listing(known) or 'they have none'}). "
             f"They have: {listing(at.variables) or 'none'}."
         )
+    _check_unused(model, at, [name for name in known if name not in at.variables])
     if not any(sample_dim in at.variables[name].dims for name in known if name in at.variables):
         return at
     ours, theirs = inputs.indexes.get(sample_dim), at.indexes.get(sample_dim)
@@ -47,6 +50,24 @@ def checked_points(model: Trained, at: xr.Dataset, inputs: xr.Dataset, sample_di
     elif theirs.is_unique and ours.isin(theirs).all():
         return at.sel({sample_dim: ours})
     raise UserError(f"The points differ by {sample_dim}, but are not given for the same samples as the inputs.")
+
+
+def _check_unused(model: Trained, at: xr.Dataset, left_out: list[str]) -> None:
+    """Refuse what looks like a request for points and would be ignored."""
+    strangers = (
+        {str(name) for name in at.variables} - model.layout.geometry - {field.name for field in model.layout.fields}
+    )
+    for name, wanted in product(sorted(strangers), left_out):
+        short, long = sorted((name.lower(), wanted.lower()), key=len)
+        if long.startswith(short):
+            raise UserError(f"The points have '{name}', which the surrogate does not know. Did you mean '{wanted}'?")
+    for dim in {dim for field in model.layout.outputs for dim in field.component_sizes} & {*at.variables}:
+        if dim not in model.geometry or not np.array_equal(
+            label_text(at.variables[dim]), label_text(model.geometry[dim])
+        ):
+            raise UserError(
+                f"'{dim}' counts components, and cannot be asked for at other values. Select them from the result."
+            )
 
 
 def make_query(model: Trained, field: Field, inputs: xr.Dataset, at: xr.Dataset | None, sample_dim: str) -> Query:
@@ -64,15 +85,17 @@ def make_query(model: Trained, field: Field, inputs: xr.Dataset, at: xr.Dataset 
             if name not in source:
                 holder = "points" if replaced else "inputs"
                 raise UserError(f"The {holder} need the coordinate '{name}', to place '{field.name}'.")
-            numbers[name] = in_units(name, source[name], model.geometry[name].attrs)
+            numbers[name] = like_coordinate(name, source[name], model.geometry[name])
             shown[name] = as_dates(source[name]) if source is model.geometry else source[name]
-            dims = numbers[name].dims if replaced else block.dims
-            for dim in (str(dim) for dim in dims if dim != sample_dim):
-                if sizes.setdefault(dim, numbers[name].sizes[dim]) != numbers[name].sizes[dim]:
+            for dim, size in numbers[name].sizes.items():
+                if dim != sample_dim and sizes.setdefault(str(dim), size) != size:
                     raise UserError(f"The points use the dimension '{dim}', which '{field.name}' has at another size.")
-        labelled = asked if replaced else {} if block.per_sample else model.geometry
-        shown |= {dim: labelled[dim] for dim in sizes if dim in labelled and dim not in shown}
-    shown |= {dim: model.geometry[dim] for dim in field.component_sizes if dim in model.geometry}
+        if not replaced:
+            # The block's own order, which is that of the network's points.
+            sizes |= {dim: sizes.pop(dim) for dim in block.dims if dim in sizes}
+        labels = sizes if replaced else [model.layout.labels.get(dim, dim) for dim in block.dims]
+        shown |= {name: source[name] for name in labels if name in source and name not in shown}
+    shown |= {name: model.geometry[name] for dim, name in model.layout.labels.items() if dim in field.component_sizes}
     points = prod(sizes.values())
     values = inputs.sizes.get(sample_dim, 1) * field.components * points
     if points > MOST_POINTS or values > MOST_VALUES:
@@ -80,13 +103,15 @@ def make_query(model: Trained, field: Field, inputs: xr.Dataset, at: xr.Dataset 
             f"'{field.name}' would have {values:,} values at {points:,} points, and the limit is "
             f"{MOST_VALUES:,} values at {MOST_POINTS:,} points. Predict it in parts."
         )
-    everything = (*field.component_sizes, *sizes)
-    components_last = bool(field.dims) and field.dims[-1] in field.component_sizes
-    order = (
-        field.dims
-        if set(field.dims) == set(everything)
-        else (*sizes, *field.component_sizes)
-        if components_last
-        else everything
+    return Query(positions(field.coordinates, numbers, sizes, sample_dim), sizes, _order(field, sizes), shown, native)
+
+
+def _order(field: Field, sizes: dict[str, int]) -> tuple[str, ...]:
+    """That of the user's file, as far as the dimensions are the same."""
+    if set(field.dims) == {*field.component_sizes, *sizes}:
+        return field.dims
+    return (
+        (*sizes, *field.component_sizes)
+        if field.dims[-1] in field.component_sizes
+        else (*field.component_sizes, *sizes)
     )
-    return Query(positions(field.coordinates, numbers, sizes, sample_dim), sizes, order, shown, native)

@@ -11,12 +11,14 @@ from branchtrunk.surrogate.sensors import Readings
 class Result:
     """For one set of placements. It indexes their coordinates once, which is a quarter of a small prediction."""
 
-    def __init__(self, placements: list[Placement]) -> None:
+    def __init__(self, placements: list[Placement], at: xr.Dataset | None) -> None:
         self.placements = placements
         shown: dict[str, xr.Variable] = {}
         for name, variable in (item for each in placements for item in each.query.coordinates.items()):
             if not shown.setdefault(name, variable).equals(variable):
                 raise UserError(f"The points use the name '{name}', which an output has for other values. Rename it.")
+        own = [dim for dim in placements[0].model.layout.descending if at is None or dim not in at.variables]
+        self._backwards = {dim: slice(None, None, -1) for dim in own if dim in shown}
         coordinates = xr.Coordinates(shown)
         self._variables, self._indexes = dict(coordinates.variables), dict(coordinates.xindexes)
 
@@ -46,4 +48,4 @@ class Result:
         dataset = xr.Coordinates(variables, indexes).to_dataset().reset_coords(fields)
         if readings.interpolated:
             dataset.attrs["interpolated_inputs"] = ", ".join(readings.interpolated)
-        return dataset
+        return dataset.isel(self._backwards) if self._backwards else dataset

@@ -7,10 +7,13 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, arrange, block_points
-from branchtrunk.data.interpolation import Interpolation, Nodes
+from branchtrunk.data.interpolation import Interpolation
+from branchtrunk.data.labels import label_order, label_text
 from branchtrunk.data.layout import Block, Field
+from branchtrunk.data.missing import masked
+from branchtrunk.data.stencils import Nodes
+from branchtrunk.data.units import in_units, like_coordinate
 from branchtrunk.errors import UserError, listing
-from branchtrunk.surrogate.coordinates import in_units
 from branchtrunk.surrogate.trained import Trained
 
 
@@ -26,11 +29,37 @@ class Readings:
         return len(self.values[0])
 
 
-def read_sensors(model: Trained, inputs: xr.Dataset) -> Readings:
-    variables = cast(Variables, inputs.variables)
+def in_training_order(model: Trained, inputs: xr.Dataset) -> xr.Dataset:
+    """With all that has no coordinate in the order of training, and with dimensions of length 1 restored."""
     for field in model.layout.inputs:
-        if field.name not in variables:
-            raise UserError(f"The inputs have no variable '{field.name}'. They have: {listing(variables) or 'none'}.")
+        if field.name not in inputs.variables:
+            raise UserError(
+                f"The inputs have no variable '{field.name}'. They have: {listing(inputs.variables) or 'none'}."
+            )
+        variable = inputs.variables[field.name]
+        if squeezed := [dim for dim, size in field.sizes.items() if size == 1 and dim not in variable.dims]:
+            scalars = {dim: inputs.variables[dim].set_dims(dim) for dim in squeezed if dim in inputs.variables}
+            restored = variable.set_dims((*squeezed, *variable.dims))
+            inputs = inputs.drop_vars(scalars).assign({field.name: restored}).assign_coords(scalars)
+    if unmarked := [dim for dim in model.layout.descending if dim in inputs.dims and dim not in inputs.variables]:
+        inputs = inputs.isel(dict.fromkeys(unmarked, slice(None, None, -1)))
+    read = {dim for field in model.layout.inputs for dim in field.dims}
+    # The nodes of a fixed mesh that come with their positions are matched by those.
+    placed = {
+        block.dims[0]
+        for block in model.layout.blocks
+        if not block.per_sample and block.coordinates[0] in inputs.variables
+    }
+    for dim, name in model.layout.labels.items():
+        if dim in read - placed and name in inputs.variables and inputs.variables[name].dims == (dim,):
+            order = label_order(name, inputs.variables[name], model.geometry[name])
+            inputs = inputs if order is None else inputs.isel({dim: order})
+    return inputs
+
+
+def read_sensors(model: Trained, inputs: xr.Dataset) -> Readings:
+    """For inputs that are `in_training_order`."""
+    variables = cast(Variables, inputs.variables)
     sample_dim = _sample_dim(model, variables)
     count = inputs.sizes[sample_dim] if sample_dim else 1
     values, interpolated = [], []
@@ -56,11 +85,9 @@ def _sample_dim(model: Trained, variables: Variables) -> str | None:
 
 def _read(model: Trained, field: Field, variables: Variables, sample_dim: str) -> tuple[np.ndarray, bool]:
     """The values at the sensors, and whether any had to be interpolated."""
-    variable = in_units(field.name, variables[field.name], field.attrs)
+    variable = in_units(field.name, masked(variables[field.name]), field.attrs)
     for dim, size in field.component_sizes.items():
-        if dim in variables and dim in model.geometry:
-            variable = variable.isel({dim: _label_order(dim, variables[dim], model.geometry[dim])})
-        elif variable.sizes[dim] != size:
+        if variable.sizes[dim] != size:
             raise UserError(f"'{field.name}' has {variable.sizes[dim]} values along {dim}, but had {size} in training.")
     sizes = [int(np.prod([variable.sizes[dim] for dim in block.dims])) for block in field.blocks]
     values = np.asarray(arrange(variable, [sample_dim, *field.sizes]), dtype=float)
@@ -71,15 +98,6 @@ def _read(model: Trained, field: Field, variables: Variables, sample_dim: str) -
             values = np.moveaxis(interpolation(np.moveaxis(values, axis, -1)), -1, axis)
             moved |= not interpolation.exact
     return values.reshape(len(values), field.components, field.points), moved
-
-
-def _label_order(dim: str, given: xr.Variable, trained: xr.Variable) -> list[int]:
-    labels, wanted = (
-        each.values.astype(str if trained.dtype.kind in "OSU" else float).tolist() for each in (given, trained)
-    )
-    if missing := [label for label in wanted if label not in labels]:
-        raise UserError(f"'{dim}' lacks {listing(missing)}. In training it had: {listing(wanted)}.")
-    return list(range(len(labels))) if labels == wanted else [labels.index(label) for label in wanted]
 
 
 def _to_sensors(
@@ -97,7 +115,7 @@ def _to_sensors(
         return None
     if len(names) < len(block.coordinates):
         raise UserError(f"The inputs have the coordinate '{names[0]}', but need all of {block.coordinates}.")
-    given = {name: in_units(name, variables[name], model.geometry[name].attrs) for name in names}
+    given = {name: like_coordinate(name, variables[name], model.geometry[name]) for name in names}
     if all(
         each.dims == block.dims and np.array_equal(each.values, model.geometry[name].values)
         for name, each in given.items()
@@ -105,13 +123,15 @@ def _to_sensors(
         return None
     if any(not set(each.dims) <= set(block.dims) for each in given.values()):
         raise UserError(f"The coordinates {block.coordinates} must lie along {block.dims} alone, as in training.")
-    source = block.model_copy(update={"shape": shape})
-    nodes = Nodes(source, block_points(source, given, sample_dim))
+    nodes = Nodes.of(block.model_copy(update={"shape": shape}), given)
     interpolation = Interpolation([nodes], block_points(block, model.geometry, sample_dim))
     if interpolation.outside.any():
+        name = block.coordinates[0]
+        ours, theirs = (each[name].values for each in (given, model.geometry))
+        spans = f"Its {name} spans {ours.min():g} to {ours.max():g}, and theirs {theirs.min():g} to {theirs.max():g}"
         raise UserError(
             f"'{field.name}' does not cover {interpolation.outside.sum()} of the {block.size} sensors "
-            f"along {listing(block.coordinates)}, and is never extrapolated."
+            f"along {listing(block.coordinates)}, and is never extrapolated. {spans}."
         )
     return interpolation
 
@@ -123,5 +143,9 @@ def _check_gaps(model: Trained, field: Field, values: np.ndarray, inputs: xr.Dat
     unusable = np.isinf(values) if scale.gappy else ~np.isfinite(values)
     faulty = (unusable & ~np.isnan(scale.centre)).any(axis=(1, 2)) | np.isnan(values).all(axis=(1, 2))
     if faulty.any():
-        where = f" in {sample_dim} {listing(inputs[sample_dim].values[np.flatnonzero(faulty)])}" if sample_dim else ""
+        where = (
+            f" in {sample_dim} {listing(label_text(inputs[sample_dim].variable)[np.flatnonzero(faulty)])}"
+            if sample_dim
+            else ""
+        )
         raise UserError(f"'{field.name}' is missing or infinite{where}, at sensors that had data in training.")

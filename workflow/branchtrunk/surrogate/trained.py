@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 import xarray as xr
 from pydantic import ValidationError
@@ -14,6 +15,7 @@ from safetensors.torch import load, save
 
 from branchtrunk.atomic import replacing, write_json
 from branchtrunk.config.lookup import model_settings, network_module
+from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Layout
 from branchtrunk.errors import UserError
 from branchtrunk.models.network import BaseNetwork
@@ -60,7 +62,11 @@ class Trained:
             "layout": self.layout.model_dump(mode="json"),
             "geometry": {
                 name: {"dims": each.dims, "attrs": each.attrs}
-                | ({} if name in numeric else {"labels": each.values.astype(str).tolist()})
+                | (
+                    {}
+                    if name in numeric
+                    else {"labels": label_text(each).tolist(), "bytes": isinstance(each.values.flat[0], bytes)}
+                )
                 for name, each in self.geometry.items()
             },
         }
@@ -107,9 +113,14 @@ class Trained:
         network.load_state_dict(section("parameter"))
         numeric = arrays("geometry")
         geometry = {
-            name: xr.Variable(each["dims"], each["labels"] if "labels" in each else numeric[name], each["attrs"])
+            name: xr.Variable(each["dims"], _labels(each) if "labels" in each else numeric[name], each["attrs"])
             for name, each in description["geometry"].items()
         }
         scales = {field.name: Scale(**arrays(f"scale.{field.name}")) for field in layout.fields}
         frames = {field.name: Frame(**arrays(f"frame.{field.name}")) for field in layout.outputs}
         return cls(settings, layout, geometry, scales, frames, network)
+
+
+def _labels(stored: dict[str, Any]) -> np.ndarray:
+    """Of the type that the user's file has, so that a result lines up with it."""
+    return np.array([each.encode() for each in stored["labels"]] if stored["bytes"] else stored["labels"])

@@ -1,0 +1,99 @@
+"""Finds the variables that place a mesh's nodes."""
+
+from typing import Literal, cast
+
+import numpy as np
+import xarray as xr
+
+from branchtrunk.config.source import Source
+from branchtrunk.data.arrays import Variables
+from branchtrunk.data.cells import find_cells
+from branchtrunk.data.layout import Block
+from branchtrunk.data.units import is_time
+from branchtrunk.errors import UserError, listing
+
+POSITION_NAMES = {"x", "y", "z", "lon", "lat", "longitude", "latitude"}
+
+
+def own_dims(header: xr.Dataset, name: str, source: Source) -> tuple[str, ...]:
+    """A variable's dimensions within one sample."""
+    return tuple(str(dim) for dim in header.variables[name].dims if dim != source.sample_dim)
+
+
+def find_mesh(header: xr.Dataset, dim: str, dims: tuple[str, ...], source: Source) -> Block | None:
+    """The block, among a field's `dims`, that places `dim` by coordinates other than its own index."""
+    spans = {str(name): own_dims(header, str(name), source) for name in header.variables if name not in header.dims}
+    spans = {name: span for name, span in spans.items() if span and set(span) <= set(dims)}
+    names = _named(spans, dim, source) if source.coordinates else _guessed(header, spans, dim, source)
+    if not names:
+        return None
+    block_dims = tuple(
+        dict.fromkeys(each for name in sorted(names, key=lambda name: -len(spans[name])) for each in spans[name])
+    )
+    if len(block_dims) > 1:
+        # A mesh that deforms in time is a mesh in space and time.
+        names += [each for each in block_dims if _is_axis(header, each) and is_time(each, header.variables[each])]
+    if len(names) < len(block_dims):
+        raise UserError(
+            f"coordinates: {listing(names)} cannot place points along {block_dims}. Name one for each dimension."
+        )
+    shape = tuple(header.sizes[each] for each in block_dims)
+    cells = None
+    if len(block_dims) == 1 and len(names) > 1:
+        cells = find_cells(cast(Variables, header.variables), dim, shape[0], source.sample_dim)
+    kind: Literal["mesh", "moving", "cloud"] = "mesh"
+    if source.mesh != "auto":
+        kind = source.mesh
+    elif any(source.sample_dim in header.variables[name].dims for name in names):
+        # Shared cells or a logical grid show that the numbering is shared. Else assume nothing.
+        kind = "moving" if cells or len(block_dims) > 1 else "cloud"
+    return Block(kind=kind, dims=block_dims, shape=shape, coordinates=tuple(names), cells=cells)
+
+
+def _named(spans: dict[str, tuple[str, ...]], dim: str, source: Source) -> list[str]:
+    given = [name for name in source.coordinates if name in spans]
+    reach = {each for name in given if dim in spans[name] for each in spans[name]}
+    return [name for name in given if reach & set(spans[name])]
+
+
+def _guessed(header: xr.Dataset, spans: dict[str, tuple[str, ...]], dim: str, source: Source) -> list[str]:
+    """Of the sets of variables that could place `dim`, the one on the fewest dimensions."""
+    for span in sorted(dict.fromkeys(frozenset(span) for span in spans.values() if dim in span), key=len):
+        if all(_is_axis(header, each) for each in span):
+            continue
+        peers = {
+            name: header.variables[name]
+            for name in spans
+            if set(spans[name]) == span and name not in source.inputs + source.outputs
+        }
+        named = [name for name, each in peers.items() if _sounds_placing(name, each) and each.dtype.kind in "fiu"]
+        declared = [name for name, each in peers.items() if name in header.coords and each.dtype.kind == "f"]
+        both = [name for name in declared if name in named]
+        names = both if len(both) > 1 else declared or _undeclared(named, peers, source)
+        if source.mesh == "auto" and len(names) > 1:
+            # A flat mesh is often saved with z = 0.
+            names = [name for name in names if source.sample_dim in peers[name].dims or np.ptp(peers[name].values) != 0]
+        if len(names) >= len(span):
+            return names
+    return []
+
+
+def _undeclared(names: list[str], peers: dict[str, xr.Variable], source: Source) -> list[str]:
+    """A plain variable that varies by sample may be a result, which must never slip in as an input."""
+    varying = [name for name in names if source.sample_dim in peers[name].dims]
+    fixed = [name for name in names if name not in varying]
+    if len(fixed) == 1 and varying:
+        raise UserError(f"'{varying[0]}' may be a position or a result. Name the positions under `coordinates`.")
+    return fixed or (varying if len(varying) > 1 else [])
+
+
+def _sounds_placing(name: str, variable: xr.Variable) -> bool:
+    attrs = variable.attrs
+    geographic = str(attrs.get("units", "")).lower().endswith(("_east", "_north"))
+    return name.lower() in POSITION_NAMES or geographic or attrs.get("axis") in ("X", "Y", "Z")
+
+
+def _is_axis(header: xr.Dataset, dim: str) -> bool:
+    """Whether the dimension's own coordinate is a measure, and no mere count."""
+    index = header.variables.get(dim)
+    return index is not None and (index.dtype.kind == "f" or (index.dtype.kind in "iu" and "units" in index.attrs))

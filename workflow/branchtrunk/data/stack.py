@@ -1,0 +1,133 @@
+"""Stacks files that hold the same variables for different samples."""
+
+from collections.abc import Sequence
+from os.path import commonpath
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from branchtrunk.data.labels import label_order, label_text
+from branchtrunk.data.missing import load_values
+from branchtrunk.data.netcdf import open_netcdf
+from branchtrunk.data.survey import Survey
+from branchtrunk.data.units import in_units, kept_attrs, like_coordinate
+from branchtrunk.errors import UserError, about
+
+
+def stack(paths: Sequence[Path], study: Survey) -> xr.Dataset:
+    dim, names = study.source.sample_dim, _names(paths)
+    parts = [_read(path, name, study) for path, name in zip(paths, names, strict=True)]
+    if dim not in parts[0].dims:
+        return xr.merge(parts, compat="no_conflicts", join="outer")
+    for cloud in {block.dims[0] for block in study.layout.blocks if block.kind == "cloud"} & {*parts[0].dims}:
+        most = max(part.sizes.get(cloud, 0) for part in parts)
+        parts = [
+            part.drop_vars(cloud, errors="ignore").pad({cloud: (0, most - part.sizes[cloud])}, keep_attrs=True)
+            for part in parts
+        ]
+    for path, part in zip(paths[1:], parts[1:], strict=True):
+        _check_alike(part, path, parts[0], paths[0], dim)
+    dataset = xr.concat(parts, dim, data_vars="minimal", coords="minimal", compat="override", join="override")
+    if dim in dataset.coords and len(paths) > 1 and dataset.indexes[dim].has_duplicates:
+        # Each file counts its samples from the start.
+        labels = [
+            f"{name}:{label}"
+            for name, part in zip(names, parts, strict=True)
+            for label in label_text(part.variables[dim])
+        ]
+        dataset = dataset.assign_coords({dim: labels})
+    return dataset
+
+
+def same_values(found: xr.Variable, expected: xr.Variable) -> bool:
+    """Equal but for rounding to single precision."""
+    ours, theirs = expected.values, found.transpose(*expected.dims).values
+    if "f" not in (ours.dtype.kind, theirs.dtype.kind):
+        return np.array_equal(ours, theirs) or np.array_equal(label_text(found), label_text(expected))
+    rounding = 2e-7 if np.float32 in (ours.dtype, theirs.dtype) else 0
+    return np.allclose(ours, theirs, rtol=rounding, atol=1e-6 * (np.nanmax(ours) - np.nanmin(ours)), equal_nan=True)
+
+
+def _names(paths: Sequence[Path]) -> list[str]:
+    """The files' names, with their folders where there are several."""
+    root = commonpath([path.absolute().parent for path in paths])
+    return [path.absolute().relative_to(root).with_suffix("").as_posix() for path in paths]
+
+
+def _read(path: Path, name: str, study: Survey) -> xr.Dataset:
+    """The variables that the study uses, in the units and order that all files share, with a sample dimension."""
+    layout, dim = study.layout, study.source.sample_dim
+    used = {dim, *study.source.sampled, *layout.geometry}
+    with open_netcdf(path) as dataset:
+        part = load_values(dataset.drop_vars([each for each in dataset.variables if each not in used])).reset_coords()
+    with about(path):
+        part = _ordered(_converted(part, study), study)
+    varying = [*study.source.sampled, *(field.name for field in layout.inputs)]
+    varying += [each for block in layout.blocks if block.kind == "cloud" for each in block.coordinates]
+    single = [each for each in varying if each in part.variables and dim not in part[each].dims]
+    if single and dim not in part.dims:
+        label = part.variables.get(dim, xr.Variable((), name))
+        part = part.drop_vars(dim, errors="ignore").assign_coords({dim: label.set_dims(dim)})
+    return part.assign({each: part[each].expand_dims({dim: part.sizes[dim]}).variable for each in single})
+
+
+def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
+    placing = {name for block in study.layout.blocks for name in block.coordinates}
+    variables = {}
+    for name, variable in ((str(name), each) for name, each in part.variables.items()):
+        reference = study.header.variables.get(name, variable)
+        attrs = kept_attrs(reference)
+        if reference.dtype.kind in "fiub":
+            where = f"in {study.origins.get(name)}"
+            convert = like_coordinate(name, variable, reference, where) if name in placing else None
+            variable = in_units(name, variable, attrs, where) if convert is None else convert
+        variables[name] = xr.Variable(variable.dims, variable.values, attrs)
+    return xr.Dataset(variables)
+
+
+def _ordered(part: xr.Dataset, study: Survey) -> xr.Dataset:
+    """With ascending axes, and with labelled entries in the order of the first file."""
+    header = study.header
+    for dim in {block.dims[0] for block in study.layout.blocks if block.kind == "axis"} & {*part.dims}:
+        if dim not in part.variables and dim in header.variables and header.sizes[dim] == part.sizes[dim]:
+            # The coordinate stands in another file, in the order of this file's values.
+            part = part.assign_coords({dim: (dim, header[dim].values, kept_attrs(header.variables[dim]))})
+        if (index := part.indexes.get(dim)) is not None:
+            if index.has_duplicates or index.hasnans:
+                raise UserError(f"the coordinate '{dim}' has repeated or missing values.")
+            part = part if index.is_monotonic_increasing else part.sortby(dim)
+    for dim, name in study.layout.labels.items():
+        if name in part.variables and part.sizes[dim] == header.sizes[dim]:
+            order = label_order(name, part.variables[name], header.variables[name], f"in {study.origins[name]}")
+            part = part if order is None else part.isel({dim: order})
+    return part
+
+
+def _check_alike(part: xr.Dataset, path: Path, first: xr.Dataset, first_path: Path, dim: str) -> None:
+    for name in {*first.variables} ^ {*part.variables}:
+        has, lacks = (path, first_path) if name in part.variables else (first_path, path)
+        raise UserError(f"{lacks}: has no variable '{name}', but {has} has.")
+    for name, expected in first.variables.items():
+        found = part.variables[name]
+        if set(found.dims) != set(expected.dims):
+            raise UserError(f"{path}: '{name}' has the dimensions {found.dims}, but {expected.dims} in {first_path}.")
+        for each, size in expected.sizes.items():
+            if each != dim and found.sizes[each] != size:
+                way_out = (
+                    "Resample the runs to one grid."
+                    if each in first.coords
+                    else "If the meshes differ by run, set `mesh: cloud`."
+                )
+                raise UserError(
+                    f"{path}: '{name}' has {found.sizes[each]} points along {each}, "
+                    f"but {size} in {first_path}. {way_out}"
+                )
+    for name, expected in first.variables.items():
+        if dim not in expected.dims and not same_values(part.variables[name], expected):
+            way_out = (
+                "Resample the runs to one grid."
+                if name in first.dims
+                else "If it places the nodes of a mesh that differs by run, set `mesh: moving` or `mesh: cloud`."
+            )
+            raise UserError(f"{path}: '{name}' differs from that in {first_path}. {way_out}")

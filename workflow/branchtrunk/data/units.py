@@ -1,0 +1,85 @@
+"""Brings variables to the units of a reference. Dates and longitudes are converted, and nothing else is."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+from xarray.coding.times import encode_cf_datetime, encode_cf_timedelta
+
+from branchtrunk.errors import UserError
+
+# xarray marks a duration with `dtype`.
+KEPT_ATTRS = ("units", "long_name", "standard_name", "calendar", "dtype")
+CALENDARS = {"gregorian": "standard", "proleptic_gregorian": "standard", "noleap": "365_day", "all_leap": "366_day"}
+
+
+def kept_attrs(variable: xr.Variable) -> dict[str, str]:
+    return {key: str(variable.attrs[key]) for key in KEPT_ATTRS if key in variable.attrs}
+
+
+def in_units(name: str, variable: xr.Variable, attrs: Mapping[str, str], where: str = "in training") -> xr.Variable:
+    """As numbers in the units of `attrs`, which the variable has `where`."""
+    units = str(attrs.get("units", "")).strip()
+    given = str(variable.attrs.get("units", units)).strip()
+    if " since " in units and " since " in given and variable.dtype.kind in "fiu":
+        if "units" in variable.attrs and _calendar(variable.attrs) != _calendar(attrs):
+            raise UserError(f"'{name}' has the calendar {_calendar(variable.attrs)}, but {_calendar(attrs)} {where}.")
+        variable = variable if given == units else as_dates(variable)
+    kind, encoded = variable.dtype.kind, np.dtype(float)
+    try:
+        if kind in "MO" and " since " in units:
+            numbers = encode_cf_datetime(variable.values, units, attrs.get("calendar"), encoded)[0]
+            return xr.Variable(variable.dims, numbers, dict(attrs))
+        if kind == "m" and units:
+            return xr.Variable(variable.dims, encode_cf_timedelta(variable.values, units, encoded)[0], dict(attrs))
+    except (ValueError, KeyError, AttributeError, TypeError):
+        raise UserError(
+            f"'{name}' cannot be expressed in '{units}' with the calendar {_calendar(attrs)}, as it is {where}. "
+            "Give it as numbers in those units."
+        ) from None
+    if kind not in "fiub":
+        raise UserError(f"'{name}' holds {variable.dtype} values, but numbers {where}.")
+    if units and given != units:
+        raise UserError(f"'{name}' is in '{given}', but in '{units}' {where}. Convert it first.")
+    return variable
+
+
+def like_coordinate(
+    name: str, variable: xr.Variable, reference: xr.Variable, where: str = "in training"
+) -> xr.Variable:
+    """In the units of `reference`, and for longitudes in the turn of the globe around it."""
+    variable = in_units(name, variable, reference.attrs, where)
+    if not is_longitude(name, reference):
+        return variable
+    west = (np.nanmin(reference.values) + np.nanmax(reference.values)) / 2 - 180
+    values = variable.values
+    own = (values >= np.nanmin(reference.values)) & (values <= np.nanmax(reference.values))
+    turns = np.where(own, 0, (values - west) // 360).astype(np.float32)
+    return xr.Variable(variable.dims, values - 360 * turns, variable.attrs) if turns.any() else variable
+
+
+def is_time(name: str, variable: xr.Variable) -> bool:
+    return name.lower() in ("t", "time") or " since " in str(variable.attrs.get("units"))
+
+
+def is_longitude(name: str, variable: xr.Variable) -> bool:
+    units = str(variable.attrs.get("units", "degrees")).lower()
+    east = units.startswith("degree") and units.endswith(("east", "_e", "se"))
+    return east or (name.lower() in ("lon", "longitude") and units.startswith("deg"))
+
+
+def as_dates(variable: xr.Variable) -> xr.Variable:
+    """Times as dates or durations, where their attributes define them. Anything else is unchanged."""
+    duration = str(variable.attrs.get("dtype")).startswith("timedelta64")
+    if not duration and " since " not in str(variable.attrs.get("units")):
+        return variable
+    try:
+        return xr.decode_cf(xr.Dataset({"_": variable}), decode_timedelta=duration).variables["_"].load()
+    except ValueError:
+        # "months since" in the standard calendar names no exact dates.
+        return variable
+
+
+def _calendar(attrs: Mapping[str, str]) -> str:
+    name = str(attrs.get("calendar", "standard")).lower()
+    return CALENDARS.get(name, name)
