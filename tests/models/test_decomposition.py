@@ -22,5 +22,5 @@ def test_principal_axes_span_the_data_with_no_more_than_its_rank(shape):
 def test_gaps_are_filled_from_what_other_samples_show():
     rows = low_rank(80, 60)
     hidden = torch.rand(rows.shape, generator=torch.Generator().manual_seed(1)) < 0.4
-    filled = fill_gaps(rows.masked_fill(hidden, torch.nan)[:, None])[:, 0]
+    filled = fill_gaps(rows.masked_fill(hidden, torch.nan)[:, None], rows[:, :1])[:, 0]
     assert (filled - rows).norm() < 0.01 * rows.norm()

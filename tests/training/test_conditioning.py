@@ -67,3 +67,9 @@ def test_inputs_with_gaps_that_vary_are_learned(tmp_path):
     data["f"] = data.f.where(np.random.default_rng(1).uniform(size=data.f.shape) < 0.9)
     samples = ingested(data, tmp_path)
     assert held_out_error(surrogate(samples, "deeponet"), samples) < 0.25
+
+
+def test_the_linear_baseline_stays_exact_where_outputs_are_dry(tmp_path):
+    data = waves(200)
+    samples = ingested(data.assign(u=data.u.where((data.u > 0) | (data.x == 0))), tmp_path)
+    assert held_out_error(surrogate(samples, "linear"), samples) < 1e-6

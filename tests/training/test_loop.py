@@ -9,7 +9,20 @@ from branchtrunk.errors import UserError
 from branchtrunk.metrics import Yardstick
 from branchtrunk.surrogate.predict import Surrogate
 from branchtrunk.training.loop import train
-from making import BASELINES, cloud, fitted, generated, held_out_error, ingested, part, small, surrogate, waves
+from making import (
+    BASELINES,
+    MIXTURE,
+    cloud,
+    fitted,
+    generated,
+    held_out_error,
+    ingested,
+    mixture,
+    part,
+    small,
+    surrogate,
+    waves,
+)
 from stepping import stepper, task_and_networks
 
 NETWORKS = [name for name in model_names() if name not in BASELINES]
@@ -57,6 +70,24 @@ def test_a_step_stays_on_its_device_and_never_reads_a_value(model, settings, see
     """A CUDA graph needs both. The meta device has no values, and refuses to mix with the CPU."""
     steps = stepper(generated("heat", points=12, times=8), small(model, **settings), seeds, "meta")
     assert steps.ensemble.gradient.is_meta
+
+
+@pytest.mark.parametrize(("make", "settings"), [(mixture, MIXTURE), (cloud, {"inputs": "a"})])
+def test_so_does_a_step_on_several_outputs_or_on_a_cloud(tmp_path, make, settings):
+    steps = stepper(ingested(make(), tmp_path, **settings), small("deeponet", **SAMPLED), [0, 1], "meta")
+    assert steps.ensemble.gradient.is_meta
+
+
+def test_hidden_labels_reach_neither_the_scaling_nor_the_modes():
+    samples = generated("poisson")
+    [(few, _)], [(full, _)] = (fitted(samples, "pod", labels=labels, augment=False, steps=1) for labels in (8, None))
+    assert few.scales["u"].gappy and few.scales["u"].spread != full.scales["u"].spread
+    assert not torch.equal(few.network.table("modes_0")[:, 0], full.network.table("modes_0")[:, 0])
+
+
+def test_pairs_of_few_labels_train_on_a_problem_with_symmetries():
+    [(_, history)] = fitted(generated("burgers", points=32), "deeponet", pairs=64, labels=8, loss="mse")
+    assert history.score < 1
 
 
 def test_a_step_does_not_tile():

@@ -68,6 +68,10 @@ class TrunkNetwork(BranchNetwork):
         phase = points @ self.table(f"waves_{output}")
         return torch.cat([(2 * points - 1) @ self.table(f"ramps_{output}"), phase.sin(), phase.cos()], dim=-1)
 
+    def basis_sizes(self, settings: BranchSettings) -> list[int]:
+        """For each output. More functions than points would add weights, and nothing that they can express."""
+        return [settings.basis if each.on_cloud else min(settings.basis, each.points) for each in self.layout.outputs]
+
     def point_features(self, output: int) -> int:
         return self.locate(output, torch.zeros(1, len(self.layout.outputs[output].coordinates))).shape[1]
 

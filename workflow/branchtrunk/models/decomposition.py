@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 OVERSAMPLING = 16
-FILL_ROUNDS = 10
+MOST_FEATURES, MOST_FILL_MODES, FILL_ROUNDS = 48, 16, 8
 
 
 def principal_axes(rows: Tensor, most: int, tolerance: float) -> tuple[Tensor, Tensor]:
@@ -23,18 +23,31 @@ def principal_axes(rows: Tensor, most: int, tolerance: float) -> tuple[Tensor, T
     return axes[:, :kept].contiguous(), values[:kept] / len(rows) ** 0.5
 
 
-def fill_gaps(values: Tensor) -> Tensor:
-    """Centred `(sample, component, point)` without NaN: the gaps come from modes fitted to what was observed."""
+def fill_gaps(values: Tensor, inputs: Tensor) -> Tensor:
+    """`(sample, component, point)` without NaN, given the inputs `(sample, sensor)`.
+
+    A gap gets what a linear fit to the point's observed samples predicts, plus what the modes of that fit's
+    residuals predict from the sample's observed points.
+    """
     rows = values.flatten(1)
     missing = rows.isnan()
-    filled = rows.nan_to_num()
     if (missing == missing[0]).all():
-        return filled.view_as(values)
-    # More modes than this would not be determined by the observations of a sample or of a point.
+        return values.nan_to_num()
     observed = (~missing).double()
-    most = min(32, int(min(observed.sum(0)[~missing.all(0)].median(), observed.sum(1).median())) // 3)
-    for rank in range(1, most + 1):
+    # More features or modes than this would not be determined by what a point or a sample has observed.
+    by_point, by_sample = (int(each[each > 0].median()) // 3 for each in (observed.sum(0), observed.sum(1)))
+    axes, rms = principal_axes(inputs, max(1, min(MOST_FEATURES, by_point)), 1e-8)
+    features = torch.cat([inputs @ axes / (float(rms[0]) or 1), torch.ones_like(rows[:, :1])], dim=1)
+    gram = (observed.mT @ (features[:, :, None] * features[:, None]).flatten(1)).unflatten(1, (-1, features.shape[1]))
+    # A point with hardly more observations than features needs a real penalty.
+    penalty = torch.where(observed.sum(0) > 2 * features.shape[1], 1e-10, 1e-2).to(gram)
+    gram += penalty[:, None, None] * torch.eye(features.shape[1])
+    linear = features @ torch.linalg.solve(gram, (rows.nan_to_num().mT @ features)[:, :, None])[:, :, 0].mT
+    residuals = rows - linear
+    filled = residuals.nan_to_num()
+    for rank in range(1, min(MOST_FILL_MODES, by_point, by_sample) + 1):
+        modes, _ = principal_axes(filled, rank, 0)
         for _ in range(FILL_ROUNDS):
-            axes, _ = principal_axes(filled, rank, 0)
-            filled = torch.where(missing, filled @ axes @ axes.mT, rows)
-    return filled.view_as(values)
+            modes = torch.linalg.qr(filled.mT @ (filled @ modes)).Q
+            filled = torch.where(missing, filled @ modes @ modes.mT, residuals)
+    return (linear + filled).view_as(values)

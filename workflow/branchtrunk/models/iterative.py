@@ -42,8 +42,13 @@ class IterativeSettings(ModelSettings):
         return self
 
     @property
+    def labelled_points(self) -> int | None:
+        return self.labels
+
+    @property
     def augments(self) -> bool:
-        return self.augment
+        # Pairs are drawn among the labelled points, and a symmetry would move those.
+        return self.augment and not self.pairs
 
 
 class BranchSettings(IterativeSettings):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from branchtrunk.models.decomposition import fill_gaps, principal_axes
-from branchtrunk.models.network import Examples
+from branchtrunk.models.network import Examples, sensor_values
 
 Kernel = Callable[[Tensor, float], Tensor]
 """A function of the squared distance between two inputs, and of the length scale."""
@@ -30,7 +30,7 @@ class Targets:
     """One output in a basis of its own modes, so that a fit's cost does not grow with the number of points."""
 
     def __init__(self, output: int, training: Examples, validation: Examples, most: int) -> None:
-        values = fill_gaps(training.outputs[output])
+        values = fill_gaps(training.outputs[output], sensor_values(training.inputs))
         self.modes, _ = principal_axes(values.flatten(0, 1), most, 1e-14)
         coefficients = (values @ self.modes).flatten(1)
         self.mean = coefficients.mean(dim=0)

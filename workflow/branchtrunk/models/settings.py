@@ -22,6 +22,11 @@ class ModelSettings(Settings):
         return ()
 
     @property
+    def labelled_points(self) -> int | None:
+        """How many points of each training sample the model may see, if not all."""
+        return None
+
+    @property
     def augments(self) -> bool:
         return False
 

@@ -119,12 +119,12 @@ def _trial(training: list[torch.Tensor], validation: list[torch.Tensor], targets
 def shared_geometry(training: Samples) -> dict[str, xr.Variable]:
     """See `Trained.geometry`."""
     layout, variables = training.layout, training.variables
-    names = [dim for field in layout.fields for dim in field.dims]
-    names += [name for block in layout.blocks for name in (*block.coordinates, block.cells) if name]
-    geometry = {name: variables[name].to_base_variable() for name in names if name in variables}
+    geometry = {name: variables[name].to_base_variable() for name in sorted(layout.geometry) if name in variables}
     for block in layout.blocks:
         for name in block.coordinates:
             each = geometry[name]
+            if layout.sample_dim not in each.dims:
+                continue
             if block.kind == "moving":
                 geometry[name] = each.mean(layout.sample_dim, keep_attrs=True)
             elif block.kind == "cloud":

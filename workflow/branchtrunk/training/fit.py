@@ -1,14 +1,14 @@
 """From samples to trained models."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import torch
+import xarray as xr
 
 from branchtrunk.data.samples import Samples
-from branchtrunk.models.network import BaseNetwork, Examples
+from branchtrunk.models.network import BaseNetwork
 from branchtrunk.models.settings import ModelSettings
 from branchtrunk.surrogate.trained import Trained, network_class
 from branchtrunk.training.conditioning import Conditioning
@@ -31,6 +31,8 @@ def fit(
 ) -> list[tuple[Trained, History]]:
     """One model for each seed. A closed-form fit has no use for seeds, and gives one model."""
     layout, kind = training.layout, network_class(settings)
+    if settings.labelled_points:
+        training = _labelled(training, settings.labelled_points)
     data = Conditioning(settings, training, validation)
     tables = kind.prepare(settings, layout, data.moved_training(), data.validation)
     networks = []
@@ -62,22 +64,23 @@ def _train(
     device = choose_device(device_name)
     # Batching gains a CPU nothing. Apart, a seed's result does not depend on which others are trained.
     size = len(seeds) if device.type == "cuda" else 1
-    training = _labelled(data.training, settings.labels) if settings.labels else data.training
     histories: list[History] = []
 
     def tell(step: int, score: float) -> None:
         report((len(histories) + size * step / settings.steps) / len(seeds), score)
 
-    task = Task(settings, training, data.validation, data.field_actions(), device, tell)
+    task = Task(settings, data.training, data.validation, data.field_actions(), device, tell)
     for first in range(0, len(seeds), size):
         histories += train(task, networks[first : first + size], seeds[first : first + size])
     return histories
 
 
-def _labelled(examples: Examples, labels: int) -> Examples:
-    """With all but that many random points of each sample hidden."""
-    random, outputs = np.random.default_rng(0), []
-    for values in examples.outputs:
-        ranks = random.permuted(np.tile(np.arange(values.shape[2]), (len(values), 1)), axis=1)
-        outputs.append(values.masked_fill(torch.from_numpy(ranks >= labels)[:, None], torch.nan))
-    return replace(examples, outputs=outputs)
+def _labelled(samples: Samples, labels: int) -> Samples:
+    """With all but that many random points of each sample hidden, from the scaling and the modes too."""
+    random, dataset = np.random.default_rng(0), samples.dataset
+    for field in samples.layout.outputs:
+        ranks = random.permuted(np.tile(np.arange(field.points), (len(samples), 1)), axis=1)
+        sizes = {samples.layout.sample_dim: len(samples)} | field.point_sizes
+        shown = xr.Variable([*sizes], (ranks < labels).reshape([*sizes.values()]))
+        dataset = dataset.assign({field.name: dataset.variables[field.name].where(shown)})
+    return Samples(samples.layout, dataset)

@@ -15,14 +15,13 @@ from branchtrunk.models.network import Tables, expand
 class Network(TrunkNetwork):
     def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:
         super().__init__(settings, layout, tables)
-        self.shares = [field.components * settings.basis for field in layout.outputs]
+        bases = self.basis_sizes(settings)
+        self.shares = [field.components * basis for field, basis in zip(layout.outputs, bases, strict=True)]
         sizes = (self.features, settings.width, sum(self.shares))
         self.branch = MLP(sizes, settings.depth, settings.activation, settings.skip, entry_weight=self.entry_weight)
         self.trunks = nn.ModuleList(
-            MLP(
-                (self.point_features(output), settings.width, settings.basis), settings.trunk_depth, settings.activation
-            )
-            for output in range(len(layout.outputs))
+            MLP((self.point_features(output), settings.width, basis), settings.trunk_depth, settings.activation)
+            for output, basis in enumerate(bases)
         )
         self.biases = nn.ParameterList(torch.zeros(field.components, 1) for field in layout.outputs)
         self.bounded = settings.bounded_trunk

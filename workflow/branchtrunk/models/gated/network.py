@@ -39,14 +39,13 @@ class GatedMLP(MLP):
 class Network(TrunkNetwork):
     def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:
         super().__init__(settings, layout, tables)
-        self.shares = [field.components * settings.basis for field in layout.outputs]
+        bases = self.basis_sizes(settings)
+        self.shares = [field.components * basis for field, basis in zip(layout.outputs, bases, strict=True)]
         sizes = (self.features, settings.width, sum(self.shares))
         self.branch = GatedMLP(sizes, settings.depth, settings.activation, settings.skip, self.entry_weight)
         self.trunks = nn.ModuleList(
-            GatedMLP(
-                (self.point_features(output), settings.width, settings.basis), settings.trunk_depth, settings.activation
-            )
-            for output in range(len(layout.outputs))
+            GatedMLP((self.point_features(output), settings.width, basis), settings.trunk_depth, settings.activation)
+            for output, basis in enumerate(bases)
         )
 
     def trunk(self, output: int, located: Tensor) -> Tensor:

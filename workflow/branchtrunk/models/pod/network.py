@@ -14,7 +14,7 @@ from branchtrunk.models.conditioned import BranchNetwork
 from branchtrunk.models.decomposition import fill_gaps, principal_axes
 from branchtrunk.models.iterative import BranchSettings
 from branchtrunk.models.layers import MLP
-from branchtrunk.models.network import Examples, Tables, expand
+from branchtrunk.models.network import Examples, Tables, expand, sensor_values
 from branchtrunk.models.pod.settings import Settings
 
 
@@ -33,7 +33,8 @@ class Network(BranchNetwork):
             if settings.modes == "fourier":
                 modes = _fourier_modes(field, training.points[output], settings.basis)
             else:
-                axes, rms = principal_axes(fill_gaps(training.outputs[output]).flatten(0, 1), settings.basis, 1e-6)
+                values = fill_gaps(training.outputs[output], sensor_values(training.inputs))
+                axes, rms = principal_axes(values.flatten(0, 1), settings.basis, 1e-6)
                 # Smaller modes get finer steps from the optimiser.
                 modes = axes * math.sqrt(field.points) * (rms / (float(rms[0]) or 1)) ** 0.25
             tables[f"modes_{output}"] = modes
