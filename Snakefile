@@ -20,3 +20,6 @@ rule all:
         rules.report.output,
         expand(rules.select.output, study=plan.studies),
         expand(rules.figures.output, study=plan.studies),
+        # Snakemake rebuilds a deleted file only if a target asks for it.
+        expand(rules.generate.output, study=plan.studies),
+        *map(of_variants, [*rules.train.output, *rules.evaluate.output]),

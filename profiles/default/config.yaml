@@ -6,5 +6,5 @@ scheduler: greedy
 # One training job at a time on the GPU.
 resources:
   gpu: 1
-# A file that is touched, or written again with the same bytes, makes nothing stale.
+# A file that is touched, or that an earlier run wrote again with the same bytes, makes nothing stale.
 max-checksum-file-size: 256MB

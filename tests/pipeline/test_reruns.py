@@ -76,6 +76,7 @@ def test_nothing_after_comments_docstrings_touches_or_spelling_out_a_default(che
     for path in [*checkout.root.glob(f"{PACKAGE}/**/*.py"), *checkout.root.glob("scripts/*.py")]:
         path.write_text("# A comment.\n\n" + path.read_text().replace('."""', '. Reworded."""'))
     checkout.configure(lambda config: config["variants"]["pod"].update(width=64))
+    checkout.configure(lambda config: config["variants"].update(aside={"model": "pod"}) or config.update(device="cpu"))
     for path in ("study.yaml", "config/config.yaml", "Snakefile", "workflow/rules/train.smk"):
         checkout.append(path, "# A comment.\n")
     (checkout.root / "my runs/a.nc").touch()
@@ -121,6 +122,16 @@ def test_no_new_data_after_a_training_setting_changes(checkout, records):
     if not records:
         shutil.rmtree(checkout.root / ".snakemake")
     checkout.configure(lambda config: config["variants"]["pod"].update(steps=30))
+    assert checkout.stale() == after("made/pod")
+
+
+def test_a_spec_from_other_results_is_written_again(checkout):
+    checkout.append("results/specs/train/made/pod.json", " ")
+    assert checkout.stale() == after("made/pod")
+
+
+def test_a_deleted_variant_is_rebuilt(checkout):
+    shutil.rmtree(checkout.root / "results/made/pod")
     assert checkout.stale() == after("made/pod")
 
 

@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+import time
 from pathlib import Path
 
 from snakemake.common.configfile import load_configfile
@@ -14,35 +15,42 @@ sys.path.insert(0, str(ROOT / "workflow"))
 
 from branchtrunk.cli.plan import Plan
 from branchtrunk.config.studies import NAME
-from branchtrunk.errors import UserError
+from branchtrunk.errors import UserError, suggestion
 
 # The defaults are not a `configfile:`. Snakemake would merge a user's study into a built-in one of its name.
 try:
     plan = Plan(load_configfile(ROOT / "config/config.yaml"), config, ROOT / "scripts")
 except UserError as error:
     raise WorkflowError(str(error)) from None
+for name in plan.unused_variants:
+    logger.warning(f"The variant '{name}' is not trained, because no study that is run lists it under `variants`.")
 
 
 # Snakemake notices new params through its records in .snakemake/, which copied results lack. So a spec that
-# is out of date also depends on this file, which is newer than everything.
+# is out of date also depends on this file, which is newer than everything and never has the same content.
 NOW = Path(".snakemake/branchtrunk.now")
 NOW.parent.mkdir(exist_ok=True)
-NOW.touch()
+NOW.write_text(str(time.time_ns()))
 
 
 def now_if_outdated(wildcards):
+    if wildcards.job not in plan.specs:
+        raise WorkflowError(f"This config has no job '{wildcards.job}'. {suggestion(wildcards.job, plan.specs)}")
     written = Path(rules.spec.output[0].format(job=wildcards.job))
     outdated = written.is_file() and written.read_bytes() != plan.specs[wildcards.job].encode()
     return str(NOW) if outdated else ancient(str(NOW))
 
 
-def script(path):
+def script(path, *arguments):
     """The command that runs a script on exactly the job's threads."""
     in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
     # -P keeps scripts/ off the path, where select.py would hide the standard module.
     python = ["python", "-s", "-P"] if in_conda else [sys.executable, "-P"]
-    # Snakemake does not compare params that depend on `threads`, so moving the checkout reruns nothing.
-    return lambda wildcards, threads: shlex.join(["env", f"PYTHONPATH={ROOT / 'workflow'}", *python, str(ROOT / path)])
+    # Snakemake does not compare params that depend on `threads`, so moving the checkout, or choosing
+    # another device, reruns nothing.
+    return lambda wildcards, threads: shlex.join(
+        ["env", f"PYTHONPATH={ROOT / 'workflow'}", *python, str(ROOT / path), *arguments]
+    )
 
 
 def environment(name):

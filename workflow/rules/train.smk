@@ -18,7 +18,7 @@ rule train:
         mem_mb=4000,
         runtime=120,
     params:
-        run=script("scripts/train.py"),
+        run=script("scripts/train.py", "--device", plan.config.device),
     shell:
         "{params.run} --spec {input.spec} --data {input.data} --model {output.model}"
         " --training {output.training} 2>&1 | tee {log} >&2"

@@ -58,7 +58,17 @@ def _read(path: Path) -> tuple[str, list[str]]:
         raise UserError(f"{path}, line {error.lineno}: {error.msg}") from None
     imports: list[str] = []
     _strip(tree, imports)
-    return digest(ast.dump(tree).encode()), imports
+    return digest(repr(_outline(tree)).encode()), imports
+
+
+def _outline(node: object) -> object:
+    """Like `ast.dump`, without the empty fields that each Python version adds."""
+    if isinstance(node, list):
+        return [_outline(each) for each in node]
+    if isinstance(node, ast.AST):
+        fields = ((name, value) for name, value in ast.iter_fields(node) if value is not None and value != [])
+        return type(node).__name__, [(name, _outline(value)) for name, value in fields]
+    return node
 
 
 def _strip(node: ast.AST, imports: list[str]) -> None:

@@ -16,13 +16,17 @@ gc.disable()
 
 
 @contextmanager
-def job(*paths: str, lists: tuple[str, ...] = ()) -> Iterator[tuple[dict[str, Any], Namespace]]:
-    """Yield the job's spec and its paths. A fault that is the user's to mend ends the job with one line."""
+def job(
+    *paths: str, lists: tuple[str, ...] = (), words: tuple[str, ...] = ()
+) -> Iterator[tuple[dict[str, Any], Namespace]]:
+    """Yield the job's spec and its arguments. A fault that is the user's to mend ends the job with one line."""
     gc.freeze()
     gc.enable()
     parser = ArgumentParser()
     for name in ("spec", *paths, *lists):
         parser.add_argument(f"--{name}", type=Path, required=True, nargs="+" if name in lists else None)
+    for name in words:
+        parser.add_argument(f"--{name}", required=True)
     arguments = parser.parse_args()
     spec = json.loads(arguments.spec.read_bytes())
     try:

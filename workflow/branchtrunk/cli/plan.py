@@ -5,9 +5,11 @@ stale exactly when its spec or one of its input files has changed. Planning need
 """
 
 import json
+import os
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import subprocess
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from branchtrunk.config.source import Source
 from branchtrunk.config.studies import combine
 from branchtrunk.data.files import find_files
 from branchtrunk.data.layout import Layout
-from branchtrunk.errors import UserError, listing
+from branchtrunk.errors import UserError, about, listing
 
 # `fit` imports these only for the models that the loop trains.
 LOOP_MODULES = ("branchtrunk.training.loop", "branchtrunk.training.device")
@@ -37,14 +39,15 @@ class Plan:
         for study in self.config.run or ():
             self.studies[study] = self._choose_variants(study, self._plan_data(study))
             self._plan_study(study)
+        used = {name for variants in self.studies.values() for name in variants}
+        self.unused_variants = [name for name in user.get("variants") or {} if name not in {*used, *model_names()}]
         self._add("summary", studies=list(self.studies.items()))
         template = PACKAGE / "report" / "page.html.jinja"
         self._add("report", studies=list(self.studies.items()), template=digest(template.read_bytes()))
 
     def uses_gpu(self, variant: str) -> bool:
-        """Without torch, the driver's own program is the sign of a GPU."""
-        present = self.config.device == "cuda" or (self.config.device == "auto" and bool(shutil.which("nvidia-smi")))
-        return present and self._variants[variant].iterative
+        wanted = self.config.device == "cuda" or (self.config.device == "auto" and gpu_present())
+        return wanted and self._variants[variant].iterative
 
     def _plan_data(self, study: str) -> Layout:
         data = self.config.data(study)
@@ -52,11 +55,11 @@ class Plan:
             self._add(f"generate/{study}", (problem_module(data.problem),), problem=data.model_dump(mode="json"))
             return data.layout()
         # Imported here, so that a run of built-in problems does not wait for xarray.
-        from branchtrunk.data.assemble import survey
+        from branchtrunk.data.survey import survey
 
-        with _at(f"studies.{study}.data"):
+        with about(f"studies.{study}.data"):
             self.files[study] = find_files(data.files)
-            layout, _ = survey(data)
+            layout = survey(data).layout
         self._add(f"ingest/{study}", source=data.model_dump(mode="json"), files=files_digest(self.files[study]))
         return layout
 
@@ -87,11 +90,10 @@ class Plan:
                 () if looped else LOOP_MODULES,
                 settings=settings.model_dump(mode="json"),
                 seeds=self.config.study(study).seeds if looped else [0],
-                device=self.config.device if looped else "cpu",
             )
             self._add(f"evaluate/{study}/{name}", modules)
         self._add(f"select/{study}", variants=variants)
-        self._add(f"figures/{study}", colours=[(name, list(self._variants).index(name)) for name in variants])
+        self._add(f"figures/{study}", variants=variants)
 
     def _add(self, job: str, modules: tuple[str, ...] = (), without: tuple[str, ...] = (), **settings: Any) -> None:
         key = (self._scripts / f"{job.partition('/')[0]}.py", modules, without)
@@ -100,9 +102,9 @@ class Plan:
         self.specs[job] = json.dumps({"job": job, "code": self._digests[key], **settings}, sort_keys=True)
 
 
-@contextmanager
-def _at(path: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
+@cache
+def gpu_present() -> bool:
+    """Asks the driver, since planning does not import torch."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
+        return False
+    return subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).returncode == 0

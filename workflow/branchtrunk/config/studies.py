@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from branchtrunk.config.lookup import model_names, model_settings, problem_names, problem_settings
 from branchtrunk.config.settings import Listed, Names, Settings, Whole
@@ -16,6 +16,10 @@ NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 RESERVED = {"studies": ("logs", "published", "specs"), "variants": ("best", "figures")}
 
 
+# A name with nothing after its colon takes the defaults.
+Section = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)]
+
+
 class Study(Settings):
     data: dict[str, Any]
     variants: Names | None = None
@@ -25,8 +29,8 @@ class Study(Settings):
 class Config(Settings):
     run: Names | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    studies: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    studies: dict[str, Section] = Field(default_factory=dict)
+    variants: dict[str, Section] = Field(default_factory=dict)
 
     def study(self, name: str) -> Study:
         return Study.parse(self.studies[name], f"studies.{name}")
