@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: results setup test lint smoke smoke-conda benchmark publish
+.PHONY: results setup test test-wheel lint docs smoke smoke-conda benchmark publish
 
 results: setup
 	$(BIN)/snakemake --cores all
@@ -16,6 +16,17 @@ setup: .venv/installed
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Installs the wheel outside the checkout, and runs the tutorial there.
+test-wheel: setup
+	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
+	$(BIN)/python -m build --wheel --outdir "$$home" && \
+	$(PYTHON) -m venv "$$home/my env" && \
+	"$$home/my env/bin/python" -m pip install --quiet --constraint constraints.txt "$$(ls "$$home"/*.whl)[export,formats]" && \
+	BRANCHTRUNK_BIN="$$home/my env/bin" $(BIN)/pytest tests/pipeline/test_tutorial.py
+
+docs: setup
+	$(BIN)/python -m branchtrunk.cli.reference > docs/settings.md
 
 lint: setup
 	$(BIN)/ruff check .

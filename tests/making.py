@@ -8,8 +8,12 @@ import xarray as xr
 from scipy.spatial import Delaunay
 
 from branchtrunk.config.lookup import model_settings, problem_settings
+from branchtrunk.config.reading import Reading
 from branchtrunk.config.source import Source
+from branchtrunk.data.files import File
 from branchtrunk.data.ingest import read_samples
+from branchtrunk.data.missing import load_values
+from branchtrunk.data.opening import open_file
 from branchtrunk.evaluation.evaluate import evaluate
 from branchtrunk.evaluation.select import select
 from branchtrunk.problems.shared.generate import draw_samples
@@ -95,7 +99,15 @@ MIXTURE = {"inputs": ["f", "g", "c"], "outputs": ["flow", "sheet", "total"]}
 
 
 def source(files, **settings):
-    return Source.parse({"files": str(files), "sample_dim": "run", "inputs": "f", "outputs": "u"} | settings)
+    return Source.parse(
+        {"files": files if isinstance(files, dict) else str(files), "sample_dim": "run", "inputs": "f", "outputs": "u"}
+        | settings
+    )
+
+
+def read_file(path, wanted=(), **reading):
+    with open_file(File(path), Reading.parse(reading), wanted) as dataset:
+        return load_values(dataset)
 
 
 def ingested(data, folder, **settings):

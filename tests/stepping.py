@@ -13,7 +13,7 @@ from making import part
 def task_and_networks(samples, settings, seeds, device):
     data = Conditioning(settings, part(samples, "train"), part(samples, "validation"))
     kind = network_class(settings)
-    tables = kind.prepare(settings, samples.layout, data.moved_training(), data.validation)
+    tables = kind.prepare(settings, samples.layout, data.moved_training, data.validation)
     networks = []
     for seed in seeds:
         torch.manual_seed(seed)

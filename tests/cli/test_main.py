@@ -1,3 +1,7 @@
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 import xarray as xr
 from typer.testing import CliRunner
@@ -21,11 +25,25 @@ def test_the_command_gives_what_python_gives(tmp_path):
     xr.testing.assert_identical(xr.load_dataset("out/u.nc"), expected)
 
 
+def test_a_bare_array_is_named_by_its_shape_or_by_the_user(tmp_path):
+    for samples, dims in ((7, ""), (20, " --dims f=s,run")):
+        np.save("new.npy", waves(samples).f.values.T)
+        np.save("points.npy", [0, 2.0])
+        assert CliRunner().invoke(app, f"predict model new.npy --at points.npy -o u.nc{dims}").exit_code == 0
+        np.testing.assert_allclose(xr.load_dataset("u.nc").u, waves(samples).u[:, [0, -1]])
+    assert "does not show which axis is which" in CliRunner().invoke(app, "predict model new.npy -o u.nc").output
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, branchtrunk.cli.main; print(*{'numpy', 'pydantic', 'torch'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("nowhere runs.nc -o u.nc", "nowhere: is not a surrogate"),
-        ("model nothing.nc -o u.nc", "nothing.nc: cannot be read as NetCDF"),
+        ("model nothing.nc -o u.nc", "no file matches 'nothing.nc'"),
         ("model points.nc -o u.nc", "The inputs have no variable 'f'"),
         ("model runs.nc -o ./runs.nc", "runs.nc: is also an input"),
         ("model runs.nc -o model", "model: is a folder"),

@@ -75,7 +75,7 @@ def test_nothing_after_no_change_or_a_move(built, checkout):
 def test_nothing_after_comments_docstrings_touches_or_spelling_out_a_default(checkout):
     for path in [*checkout.root.glob(f"{PACKAGE}/**/*.py"), *checkout.root.glob("scripts/*.py")]:
         path.write_text("# A comment.\n\n" + path.read_text().replace('."""', '. Reworded."""'))
-    checkout.configure(lambda config: config["variants"]["pod"].update(width=64))
+    checkout.configure(lambda config: config["variants"]["pod"].update(depth=5))
     checkout.configure(lambda config: config["variants"].update(aside={"model": "pod"}) or config.update(device="cpu"))
     for path in ("study.yaml", "config/config.yaml", "Snakefile", "workflow/rules/train.smk"):
         checkout.append(path, "# A comment.\n")

@@ -73,3 +73,12 @@ def test_the_linear_baseline_stays_exact_where_outputs_are_dry(tmp_path):
     data = waves(200)
     samples = ingested(data.assign(u=data.u.where((data.u > 0) | (data.x == 0))), tmp_path)
     assert held_out_error(surrogate(samples, "linear"), samples) < 1e-6
+
+
+@pytest.mark.parametrize("model", ["linear", "pod"])
+def test_an_output_that_spans_decades_is_as_accurate_in_its_small_samples(tmp_path, model):
+    data = waves(150)
+    data["u"] = np.exp(3 * data.a[:, 0]) * (2 + np.sin(data.x))
+    samples = ingested(data, tmp_path)
+    test = part(samples, "test").dataset
+    assert float(abs(surrogate(samples, model).predict(test).u / test.u - 1).max()) < 0.1

@@ -24,6 +24,12 @@ def norms(values: np.ndarray) -> np.ndarray:
     return np.sqrt(np.nansum(values**2, axis=2) if np.isnan(squares).any() else squares)
 
 
+def spans_decades(values: np.ndarray) -> np.ndarray:
+    """For each component, whether it is positive and its largest value is over 100 times its smallest."""
+    low, high = np.fmin.reduce(values, axis=(0, 2)), np.fmax.reduce(values, axis=(0, 2))
+    return (low > 0) & (high > 100 * low)
+
+
 def relative_l2(prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """`‖prediction − truth‖ / ‖truth‖` for each sample. One that is all zero is measured against the typical one."""
     error, size = (np.linalg.norm(norms(values), axis=1) for values in (prediction - truth, truth))
@@ -53,10 +59,14 @@ class Yardstick:
     def of(cls, training: np.ndarray, shared_points: bool = True) -> Self:
         level = np.nan_to_num(observed_mean(training, (0, 2)))
         mean = observed_mean(training, 0) if shared_points else level
+        # What spans decades has no offset and no zero, and its small samples matter as much as its large ones.
+        unguarded = spans_decades(training)
+        level = np.where(unguarded[:, None], 0, level)
         sizes = norms(training - level)
         typical = np.sqrt(np.mean(sizes**2, axis=0))
         # A single value often lies near its level, and is no more important for that.
         floor = np.where(typical > 0, typical, 1) * (SMALLEST_TARGET if training.shape[2] > 1 else 1)
+        floor = np.where(unguarded, sizes.min(axis=0), floor)
         unit = (norms(training - mean) / np.maximum(sizes, floor)).mean(axis=0)
         # What does not vary between samples leaves only rounding, which must not be magnified.
         varies = (np.fmax.reduce(training) > np.fmin.reduce(training)).any(axis=1)

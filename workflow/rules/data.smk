@@ -25,7 +25,7 @@ rule generate:
 rule ingest:
     input:
         spec="results/specs/ingest/{study}.json",
-        files=lambda wildcards: [ancient(str(path)) for path in plan.files[wildcards.study]],
+        files=lambda wildcards: [ancient(str(file)) for file in plan.files[wildcards.study]],
     output:
         data="results/{study}/data.nc",
     log:
@@ -33,7 +33,7 @@ rule ingest:
     wildcard_constraints:
         study=one_of(plan.files),
     conda:
-        environment("data")
+        lambda wildcards: environment(plan.ingest_environment(wildcards.study))
     threads: 1
     resources:
         mem_mb=4000,

@@ -6,24 +6,25 @@ import sys
 import time
 from pathlib import Path
 
-from snakemake.common.configfile import load_configfile
 from snakemake.exceptions import WorkflowError
 from snakemake.settings.types import DeploymentMethod
 
 ROOT = Path(str(workflow.current_basedir)).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "workflow"))
+# A wheel has the workflow inside the package. A checkout has the package inside the workflow.
+LIBRARY = ROOT / "workflow" if (ROOT / "workflow/branchtrunk").is_dir() else ROOT.parents[1]
+sys.path.insert(0, str(LIBRARY))
 
 from branchtrunk.cli.plan import Plan
-from branchtrunk.config.studies import NAME
+from branchtrunk.config.studies import NAME, read_config
 from branchtrunk.errors import UserError, suggestion
 
 # The defaults are not a `configfile:`. Snakemake would merge a user's study into a built-in one of its name.
 try:
-    plan = Plan(load_configfile(ROOT / "config/config.yaml"), config, ROOT / "scripts")
+    plan = Plan(read_config(ROOT / "config/config.yaml"), config, ROOT / "scripts")
 except UserError as error:
     raise WorkflowError(str(error)) from None
-for name in plan.unused_variants:
-    logger.warning(f"The variant '{name}' is not trained, because no study that is run lists it under `variants`.")
+for note in plan.notes:
+    logger.warning(note)
 
 
 # Snakemake notices new params through its records in .snakemake/, which copied results lack. So a spec that
@@ -41,6 +42,18 @@ def now_if_outdated(wildcards):
     return str(NOW) if outdated else ancient(str(NOW))
 
 
+def job_path(in_conda):
+    """Beside an installed package lie the host's other packages, which must not reach a conda environment."""
+    if not in_conda or LIBRARY == ROOT / "workflow":
+        return LIBRARY
+    link = Path(".snakemake/branchtrunk.path/branchtrunk").absolute()
+    if link.resolve() != LIBRARY / "branchtrunk":
+        link.parent.mkdir(exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(LIBRARY / "branchtrunk")
+    return link.parent
+
+
 def script(path, *arguments):
     """The command that runs a script on exactly the job's threads."""
     in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -49,7 +62,7 @@ def script(path, *arguments):
     # Snakemake does not compare params that depend on `threads`, so moving the checkout, or choosing
     # another device, reruns nothing.
     return lambda wildcards, threads: shlex.join(
-        ["env", f"PYTHONPATH={ROOT / 'workflow'}", *python, str(ROOT / path), *arguments]
+        ["env", f"PYTHONPATH={job_path(in_conda)}", *python, str(ROOT / path), *arguments]
     )
 
 

@@ -1,46 +1,109 @@
 """The `branchtrunk` command. Each subcommand imports what it needs, so that `--help` answers at once."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import branchtrunk
-from branchtrunk.atomic import replacing
 from branchtrunk.errors import UserError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    help="Operator learning with DeepONet and its relatives.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+Model = Annotated[Path, typer.Argument(help="A surrogate's folder, such as results/wells/best.")]
 
 
-@app.callback()
-def main() -> None:
-    """Operator learning with DeepONet and its relatives."""
+@app.command()
+def inspect(
+    files: Annotated[list[str], typer.Argument(help="Data files, or patterns.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A new file for the config.")] = None,
+) -> None:
+    """Show what is in data files, and propose a study config."""
+    from branchtrunk.atomic import write_text
+    from branchtrunk.cli.inspection import inspection
+
+    with _one_line_errors():
+        if output and output.exists():
+            raise UserError(f"{output}: exists already. Choose another name, or delete it.")
+        text = inspection(files)
+        typer.echo(text, nl=False)
+        if output:
+            write_text(output, text)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def run(context: typer.Context, config: Annotated[Path, typer.Argument(help="A study config.")]) -> None:
+    """Build the studies of a config into results/ here. Further options go to Snakemake."""
+    from branchtrunk.cli.run import run_pipeline
+
+    with _one_line_errors():
+        sys.exit(run_pipeline(config, context.args))
 
 
 @app.command()
 def predict(
-    model: Annotated[Path, typer.Argument(help="A surrogate's folder, such as results/burgers/best.")],
-    inputs: Annotated[Path, typer.Argument(help="A NetCDF file with the input variables.")],
+    model: Model,
+    inputs: Annotated[list[str], typer.Argument(help="Files with the inputs. NAME=FILE names a bare array.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The NetCDF file to write.")],
-    at: Annotated[Path | None, typer.Option(help="A NetCDF file with the coordinates to predict at.")] = None,
+    at: Annotated[Path | None, typer.Option(help="A file with the coordinates to predict at.")] = None,
+    steps: Annotated[int | None, typer.Option(help="Roll out: feed the output back this many times.")] = None,
+    dims: Annotated[list[str] | None, typer.Option(help="Name an array's axes, as in u=run,x.")] = None,
 ) -> None:
     """Predict the outputs for new inputs, at the training points or at others."""
-    from branchtrunk.data.netcdf import read_netcdf
+    from branchtrunk.data.files import File, find_files
+    from branchtrunk.surrogate.files import open_inputs, read_points
 
+    with _one_line_errors():
+        surrogate = branchtrunk.load(model)
+        layout = surrogate.model.layout
+        patterns: dict[str, list[str]] = {}
+        for text in inputs:
+            name, _, pattern = text.partition("=")
+            named = pattern and name in {field.name for field in layout.inputs}
+            patterns.setdefault(name if named else "", []).append(pattern if named else text)
+        files = find_files(patterns)
+        _check_output(output, [model, *(file.path for file in files), *([at] if at else [])])
+        axes = {name: tuple(listed.split(",")) for name, _, listed in (text.partition("=") for text in dims or ())}
+        with open_inputs(layout, files, axes) as given:
+            notes = surrogate.predict_to(output, given, read_points(layout, File(at)) if at else None, steps)
+    for note in notes:
+        typer.echo(note, err=True)
+
+
+@app.command()
+def export(
+    model: Model, output: Annotated[Path, typer.Option("--output", "-o", help="The ONNX file to write.")]
+) -> None:
+    """Write a surrogate, with its scaling, as an ONNX graph."""
+    from importlib.util import find_spec
+
+    from branchtrunk.surrogate.export import export as write_onnx
+
+    with _one_line_errors():
+        if not find_spec("onnxscript"):
+            raise UserError("Exporting needs onnxscript. Install branchtrunk with its extra `export`.")
+        _check_output(output, [model])
+        write_onnx(branchtrunk.load(model).model, output)
+
+
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
     try:
-        if output.is_dir():
-            raise UserError(f"{output}: is a folder. Name the file to write.")
-        for source in filter(None, (inputs, at)):
-            if output.exists() and source.exists() and output.samefile(source):
-                raise UserError(f"{output}: is also an input, and would be lost. Choose another name.")
-        fields = branchtrunk.load(model).predict(read_netcdf(inputs), at=read_netcdf(at) if at else None)
-        with replacing(output) as scratch:
-            fields.to_netcdf(scratch, engine="netcdf4")
+        yield
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")
-    if names := fields.attrs.get("interpolated_inputs"):
-        typer.echo(f"Interpolated to the training sensors: {names}.", err=True)
-    for name, flags in fields.data_vars.items():
-        if flags.dtype == bool and flags.any():
-            typer.echo(f"{int(flags.sum())} points lie outside the trained domain, and are NaN: see {name}.", err=True)
+
+
+def _check_output(output: Path, sources: list[Path]) -> None:
+    if output.is_dir():
+        raise UserError(f"{output}: is a folder. Name the file to write.")
+    if output.exists() and any(output.resolve().is_relative_to(source.resolve()) for source in sources):
+        raise UserError(f"{output}: is also an input, and would be lost. Choose another name.")

@@ -17,12 +17,12 @@ from branchtrunk.cli.fingerprint import code_digest, digest, files_digest
 from branchtrunk.config.lookup import PACKAGE, model_names, network_module, problem_module
 from branchtrunk.config.source import Source
 from branchtrunk.config.studies import combine
-from branchtrunk.data.files import find_files
+from branchtrunk.data.files import File
 from branchtrunk.data.layout import Layout
 from branchtrunk.errors import UserError, about, listing
 
 # `fit` imports these only for the models that the loop trains.
-LOOP_MODULES = ("branchtrunk.training.loop", "branchtrunk.training.device")
+LOOP_MODULES = ("branchtrunk.training.loop", "branchtrunk.training.device", "branchtrunk.training.sizing")
 
 
 class Plan:
@@ -30,7 +30,7 @@ class Plan:
         self.config, self._scripts = combine(defaults, user), scripts
         self.studies: dict[str, list[str]] = {}
         """The variants of each study that is run."""
-        self.files: dict[str, list[Path]] = {}
+        self.files: dict[str, list[File]] = {}
         """Of the studies whose data is the user's."""
         self.specs: dict[str, str] = {}
         """JSON for each job, by `<rule>`, `<rule>/<study>` or `<rule>/<study>/<variant>`."""
@@ -40,10 +40,18 @@ class Plan:
             self.studies[study] = self._choose_variants(study, self._plan_data(study))
             self._plan_study(study)
         used = {name for variants in self.studies.values() for name in variants}
-        self.unused_variants = [name for name in user.get("variants") or {} if name not in {*used, *model_names()}]
+        self.notes = [
+            f"The variant '{name}' is not trained, because no study that is run lists it under `variants`."
+            for name in user.get("variants") or {}
+            if name not in {*used, *model_names()}
+        ]
         self._add("summary", studies=list(self.studies.items()))
         template = PACKAGE / "report" / "page.html.jinja"
         self._add("report", studies=list(self.studies.items()), template=digest(template.read_bytes()))
+
+    def ingest_environment(self, study: str) -> str:
+        formats = {file.format for file in self.files[study]}
+        return "data" if formats <= {"netcdf", "numpy", "table"} else "formats"
 
     def uses_gpu(self, variant: str) -> bool:
         wanted = self.config.device == "cuda" or (self.config.device == "auto" and gpu_present())
@@ -55,12 +63,13 @@ class Plan:
             self._add(f"generate/{study}", (problem_module(data.problem),), problem=data.model_dump(mode="json"))
             return data.layout()
         # Imported here, so that a run of built-in problems does not wait for xarray.
-        from branchtrunk.data.survey import survey
+        from branchtrunk.data.survey import source_files, survey
 
         with about(f"studies.{study}.data"):
-            self.files[study] = find_files(data.files)
-            layout = survey(data).layout
-        self._add(f"ingest/{study}", source=data.model_dump(mode="json"), files=files_digest(self.files[study]))
+            files = self.files[study] = [file for each in source_files(data).values() for file in each]
+            layout = survey(data, quick=True).sample_layout
+        readers, parts = tuple(sorted({file.reader for file in files})), [part for file in files for part in file.parts]
+        self._add(f"ingest/{study}", readers, source=data.model_dump(mode="json"), files=files_digest(parts))
         return layout
 
     def _choose_variants(self, study: str, layout: Layout) -> list[str]:
@@ -84,6 +93,10 @@ class Plan:
             settings = self._variants[name]
             modules = (network_module(settings.model), type(settings).__module__)
             looped = settings.iterative
+            if looped and settings.auto and "effort" not in settings.model_fields_set:
+                settings = settings.model_copy(
+                    update={"effort": float(self.config.study(study).effort or self.config.effort)}
+                )
             self._add(
                 f"train/{study}/{name}",
                 modules,

@@ -8,6 +8,9 @@ from pydantic_core import PydanticCustomError
 
 from branchtrunk.errors import UserError, suggestion
 
+# What `inspect` writes where it cannot know.
+FILL_IN = "FILL_IN"
+
 
 def _number(value: Any) -> Any:
     if isinstance(value, bool):
@@ -27,13 +30,16 @@ def _distinct(value: Any) -> Any:
 Whole = Annotated[int, BeforeValidator(_number), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
 Positive = Annotated[float, BeforeValidator(_number), Field(gt=0)]
+Effort = Annotated[Positive, Field(le=1000)]
 # One item may stand without brackets.
 Listed = BeforeValidator(_distinct)
 Names = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True, validate_default=True
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -44,6 +50,11 @@ class Settings(BaseModel):
             if key not in cls.model_fields:
                 context = {"key": str(key), "hint": suggestion(key, cls.model_fields)}
                 raise PydanticCustomError("unknown_key", "unknown key. {hint}", context)
+        for key, value in given.items():
+            if key not in ("data", "studies") and FILL_IN in str(value):
+                raise PydanticCustomError(
+                    "unknown_key", "replace {mark} with what it stands for.", {"key": str(key), "mark": FILL_IN}
+                )
         # A key with nothing after its colon takes its default.
         return {key: value for key, value in given.items() if value is not None}
 

@@ -1,22 +1,28 @@
 """The settings of a study whose data comes from the user's files."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from branchtrunk.config.reading import Reading, Window
 from branchtrunk.config.settings import Listed, Names, Settings, Whole
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+# Patterns by the name of the one array that their files hold. Files that name their own stand under "".
+Files = Annotated[dict[str, Names], BeforeValidator(lambda given: given if isinstance(given, dict) else {"": given})]
 
 
 class Split(Settings):
     validation: Share = 0.1
+    """The share that chooses scalings, steps, seeds and the best variant."""
     test: Share = 0.1
+    """The share on which errors are reported."""
     calibration: Annotated[float, Field(ge=0, lt=1)] | None = None
-    """By default a twentieth, and at least 20 samples, of a set of 200 or more. Otherwise none."""
+    """The share held out for error bars: a twentieth, and at least 20 samples, of 200 or more. Otherwise none."""
     by: str = "random"
     """`random`, `order`, or the name of a variable that marks groups or names each sample's split."""
     seed: Whole = 0
+    """Of the shuffle."""
 
     @model_validator(mode="after")
     def _leaves_training_samples(self) -> Self:
@@ -29,26 +35,58 @@ class Split(Settings):
         return None if self.by in ("random", "order") else self.by
 
 
-class Source(Settings):
-    files: Names
-    sample_dim: str
+class Source(Reading):
+    files: Files
+    """A path, a pattern or a list, relative to the working directory. Or those for each variable: `{u: u_*.npy}`."""
     inputs: Names
+    """The variables that the surrogate is given."""
     outputs: Names
-    coordinates: Annotated[tuple[str, ...], Listed] = ()
-    """The variables that place a mesh's nodes, where the file does not say."""
+    """The variables that it predicts."""
+    test_files: Files = Field(default_factory=dict)
+    """The test set, where the data's authors give one. Written like `files`."""
+    validation_files: Files = Field(default_factory=dict)
+    """The validation set, likewise."""
     mesh: Literal["auto", "moving", "cloud"] = "auto"
     """For nodes that differ by sample: `moving` if node k is the same node in each, `cloud` if not."""
+    periodic: Annotated[tuple[str, ...], Listed] | None = None
+    """The axes that wrap round. By default they are found from the training data. `[]` says that none does."""
     exclude: Annotated[tuple[str, ...], Listed] = ()
-    """The labels of samples to leave out."""
+    """The labels of samples to leave out. Unlabelled samples are counted from 0."""
+    feedback: dict[str, str] = Field(default_factory=dict)
+    """For a rollout, the input that each output becomes: `{u1: u0}`."""
     split: Split = Split()
+    """How the samples are divided."""
+    window: Window | None = None
+    """Cuts long records into samples."""
 
     @property
     def sampled(self) -> tuple[str, ...]:
         """The variables that every sample must have."""
         return tuple(dict.fromkeys(filter(None, (*self.inputs, *self.outputs, self.split.group_variable))))
 
+    @property
+    def given_splits(self) -> dict[str, Files]:
+        return {
+            name: files for name, files in (("validation", self.validation_files), ("test", self.test_files)) if files
+        }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_record_counts_along_time(cls, given: Any) -> Any:
+        window = given.get("window") if isinstance(given, dict) else None
+        if isinstance(window, dict) and "along" in window and not given.get("sample_dim"):
+            return given | {"sample_dim": window["along"]}
+        return given
+
     @model_validator(mode="after")
     def _inputs_are_not_outputs(self) -> Self:
-        if both := [name for name in self.inputs if name in self.outputs]:
-            raise ValueError(f"'{both[0]}' is both an input and an output.")
+        both = [name for name in self.inputs if name in self.outputs]
+        if both and not (self.window and self.window.ahead):
+            raise ValueError(
+                f"'{both[0]}' is both an input and an output. To predict its next state, set `window.ahead`."
+            )
+        if self.given_splits and (self.window or self.split.group_variable):
+            raise ValueError(
+                "`test_files` and `validation_files` go with neither `window` nor a variable in `split.by`."
+            )
         return self

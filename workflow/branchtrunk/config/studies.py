@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import yaml
 from pydantic import BeforeValidator, Field
 
 from branchtrunk.config.lookup import model_names, model_settings, problem_names, problem_settings
-from branchtrunk.config.settings import Listed, Names, Settings, Whole
+from branchtrunk.config.settings import Effort, Listed, Names, Settings, Whole
 from branchtrunk.config.source import Source
 from branchtrunk.errors import UserError, suggestion
 
@@ -22,15 +24,26 @@ Section = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is
 
 class Study(Settings):
     data: dict[str, Any]
+    """A problem with its settings, or your files."""
     variants: Names | None = None
+    """By default, every model that can take the data. Each model is a variant of its own name."""
+    effort: Effort | None = None
+    """About how many times the usual training time to spend, for more accuracy. By default that of the config."""
     seeds: Annotated[tuple[Annotated[Whole, Field(lt=2**32)], ...], Listed, Field(min_length=1)] = (0,)
+    """Each network is trained from each seed. The baselines are fitted once."""
 
 
 class Config(Settings):
     run: Names | None = None
+    """The studies to build. By default those in your file, or else the five problems."""
+    effort: Effort = 1
+    """Of every study that sets none."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where networks train."""
     studies: dict[str, Section] = Field(default_factory=dict)
+    """By name."""
     variants: dict[str, Section] = Field(default_factory=dict)
+    """By name: a `model`, and its settings."""
 
     def study(self, name: str) -> Study:
         return Study.parse(self.studies[name], f"studies.{name}")
@@ -49,6 +62,15 @@ class Config(Settings):
         return model_settings(self.variants[name], f"variants.{name}")
 
 
+def read_config(path: Path) -> Any:
+    try:
+        return yaml.safe_load(path.read_bytes()) or {}
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}.") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UserError(f"{path}: is not valid YAML: {' '.join(str(error).split())[:300]}") from None
+
+
 def combine(defaults: Mapping[str, Any], user: Mapping[str, Any]) -> Config:
     """The checked config of a run.
 
@@ -65,9 +87,8 @@ def combine(defaults: Mapping[str, Any], user: Mapping[str, Any]) -> Config:
     for name, variant in given.variants.items():
         variants[name] = variant if "model" in variant else _overlay(variants.get(name, {}), variant)
     run = given.run or tuple(given.studies) or base.run
-    config = Config(
-        run=run, device=given.device if "device" in user else base.device, studies=studies, variants=variants
-    )
+    shared = {key: getattr(given if key in user else base, key) for key in ("device", "effort")}
+    config = Config(run=run, studies=studies, variants=variants, **shared)
     _check(config)
     return config
 

@@ -4,23 +4,38 @@ Files that hold the same variables hold different samples, and are stacked. File
 variables hold the same samples, and are matched by label.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from branchtrunk.data.cells import corners
+from branchtrunk.data.files import File
 from branchtrunk.data.labels import label_text
-from branchtrunk.data.stack import same_values, stack
-from branchtrunk.data.survey import Survey
+from branchtrunk.data.stack import concatenate, same_values, stack
+from branchtrunk.data.survey import Survey, survey
 from branchtrunk.errors import UserError, listing
 
 
 def assemble(study: Survey) -> xr.Dataset:
-    """With a coordinate for the samples and for every block, and with cells counted from 0."""
-    dim, (first, *others) = study.source.sample_dim, study.groups
-    dataset = stack(first, study)
-    for paths in others:
-        dataset = _match(dataset, stack(paths, study), f"{first[0]} and {paths[0]}", dim)
+    """With a coordinate for the samples and for every block, and with cells counted from 0.
+
+    Where the config gives files for a split, the variable `split` marks their samples.
+    """
+    source, dim = study.source, study.source.sample_dim
+    dataset = _join(study)
+    if source.given_splits:
+        studies = {split: replace(study, groups=survey(source, split=split).groups) for split in source.given_splits}
+        parts = {"train": dataset} | {split: _join(each) for split, each in studies.items()}
+        shared = dataset.drop_dims(dim)
+        marked = [
+            part.merge(shared.drop_vars(part.variables, errors="ignore"))
+            .assign(split=(dim, [split] * part.sizes[dim]))
+            .assign_coords({dim: part[dim].variable})
+            for split, part in parts.items()
+        ]
+        dataset = concatenate(marked, [each.groups[0][0] for each in (study, *studies.values())], [*parts], study)
     for counted in (dim, *(block.dims[0] for block in study.layout.blocks if block.kind == "axis")):
         if counted not in dataset.coords:
             dataset = dataset.assign_coords({counted: np.arange(dataset.sizes[counted])})
@@ -31,10 +46,24 @@ def assemble(study: Survey) -> xr.Dataset:
     return dataset.set_coords(study.layout.labels.values())
 
 
-def _match(left: xr.Dataset, right: xr.Dataset, files: str, dim: str) -> xr.Dataset:
-    if dim in left.dims and dim in right.dims:
-        if dim not in left.coords or dim not in right.coords:
+def _join(study: Survey) -> xr.Dataset:
+    first, *others = study.groups
+    dataset = stack(first, study)
+    for files in others:
+        dataset = match(dataset, stack(files, study), (first[0], files[0]), study.source.sample_dim)
+    return dataset
+
+
+def match(left: xr.Dataset, right: xr.Dataset, sources: tuple[File, File], dim: str) -> xr.Dataset:
+    files = f"{sources[0]} and {sources[1]}"
+    if dim in left.dims and dim in right.dims and not (dim in left.coords and dim in right.coords):
+        # Plain arrays cannot label their samples, and can only stand in the same order.
+        unlabelled = [file for file, each in zip(sources, (left, right), strict=True) if dim not in each.coords]
+        if len(unlabelled) < 2 or any(file.format in ("netcdf", "zarr") for file in unlabelled):
             raise UserError(f"{files}: both need a coordinate '{dim}' that labels the samples, to be matched by.")
+        if left.sizes[dim] != right.sizes[dim]:
+            raise UserError(f"{files}: have {left.sizes[dim]} and {right.sizes[dim]} samples.")
+    elif dim in left.dims and dim in right.dims:
         ours, theirs = (pd.Index(label_text(each.variables[dim])) for each in (left, right))
         if ours.has_duplicates or theirs.has_duplicates:
             raise UserError(f"{files}: the labels in '{dim}' repeat, so the samples cannot be matched.")

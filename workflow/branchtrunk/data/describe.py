@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from branchtrunk.config.reading import Reading
 from branchtrunk.config.source import Source
 from branchtrunk.data.layout import Block, Field, Layout
 from branchtrunk.data.meshes import find_mesh, own_dims
@@ -39,6 +40,7 @@ def describe(header: xr.Dataset, source: Source) -> Layout:
         outputs=tuple(outputs),
         descending=tuple(descending),
         labels=labels,
+        reading=Reading(**{key: getattr(source, key) for key in Reading.model_fields}),
     )
 
 

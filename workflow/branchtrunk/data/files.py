@@ -1,31 +1,75 @@
-"""Finds the files that a study names."""
+"""Finds the files that a study names, and the reader of each."""
 
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
 
-from branchtrunk.errors import UserError
+from branchtrunk.errors import UserError, listing
+
+SUFFIXES = {
+    "netcdf": (".nc", ".nc3", ".nc4", ".cdf", ".netcdf"),
+    "zarr": (".zarr",),
+    "hdf5": (".h5", ".hdf5", ".hdf", ".he5"),
+    "matlab": (".mat",),
+    "numpy": (".npy", ".npz"),
+    "pytorch": (".pt", ".pth"),
+    "table": (".csv", ".tsv", ".txt", ".dat"),
+    "mesh": (".vtu", ".vtk", ".msh", ".xdmf", ".xmf", ".med", ".e", ".exo", ".ply"),
+}
 
 
-def find_files(patterns: tuple[str, ...]) -> list[Path]:
+@dataclass(frozen=True)
+class File:
+    path: Path
+    name: str = ""
+    """What the config calls the one array that it holds."""
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def format(self) -> str:
+        for name, suffixes in SUFFIXES.items():
+            if self.path.suffix.lower() in suffixes:
+                return name
+        known = listing([suffixes[0] for suffixes in SUFFIXES.values()] + [".npz"])
+        raise UserError(f"{self.path}: its ending names no format that can be read. These can: {known}.")
+
+    @property
+    def reader(self) -> str:
+        """A module that is imported by name, so that a study depends on its own readers alone."""
+        return f"branchtrunk.data.readers.{self.format}"
+
+    @property
+    def parts(self) -> list[Path]:
+        """A Zarr store is a folder."""
+        return sorted(each for each in self.path.rglob("*") if each.is_file()) if self.path.is_dir() else [self.path]
+
+
+def find_files(patterns: Mapping[str, Sequence[str]]) -> list[File]:
     """Each pattern's matches in natural order, so that run2 comes before run10."""
-    found: list[Path] = []
-    for pattern in patterns:
-        path = Path(pattern).expanduser()
-        matches = [str(path)] if path.is_file() else glob(str(path), recursive=True)  # noqa: PTH207
-        files = [Path(match) for match in sorted(matches, key=_natural) if Path(match).is_file()]
-        if not _is_result(path):
-            files = [file for file in files if not _is_result(file)]
-        if not files:
-            raise UserError(f"no file matches '{pattern}'. Paths are relative to {Path.cwd()}.")
-        found += files
+    found = [File(path, name) for name, each in patterns.items() for pattern in each for path in _matches(pattern)]
     return list(dict.fromkeys(found))
+
+
+def natural(text: str) -> list[int | str]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", text))]
+
+
+def _matches(pattern: str) -> list[Path]:
+    path = Path(pattern).expanduser()
+    matches = [str(path)] if path.exists() else glob(str(path), recursive=True)  # noqa: PTH207
+    files = [each for each in map(Path, sorted(matches, key=natural)) if each.is_file() or each.suffix == ".zarr"]
+    if not _is_result(path):
+        files = [file for file in files if not _is_result(file)]
+    if not files:
+        hint = f"It is a folder: try '{path}/*'." if path.is_dir() else f"Paths are relative to {Path.cwd()}."
+        raise UserError(f"no file matches '{pattern}'. {hint}")
+    return files
 
 
 def _is_result(path: Path) -> bool:
     """A pattern such as `**/*.nc` must not pick up the pipeline's own files."""
     return path.absolute().is_relative_to(Path.cwd() / "results")
-
-
-def _natural(text: str) -> list[int | str]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", text))]

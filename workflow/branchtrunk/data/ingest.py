@@ -5,17 +5,22 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import xarray as xr
 
 from branchtrunk.config.source import Source
 from branchtrunk.data.assemble import assemble
 from branchtrunk.data.checks import check_gaps, check_values
 from branchtrunk.data.labels import label_text
-from branchtrunk.data.layout import SPLITS, Field, Layout
+from branchtrunk.data.layout import SPLITS, Layout
+from branchtrunk.data.periodic import with_periods
 from branchtrunk.data.samples import Samples
-from branchtrunk.data.split import assign_splits
+from branchtrunk.data.split import assign_splits, split_in_time, without_overlaps
 from branchtrunk.data.survey import survey
+from branchtrunk.data.units import kept_attrs
+from branchtrunk.data.windows import cut_windows, usual_step
 from branchtrunk.errors import UserError, listing
+
+# With at least this many records, whole ones are held out. With fewer, the end of each is.
+RECORDS_TO_HOLD_OUT = 8
 
 
 def ingest(source: Source, data: Path) -> None:
@@ -24,39 +29,58 @@ def ingest(source: Source, data: Path) -> None:
 
 def read_samples(source: Source) -> Samples:
     if "split" in source.inputs + source.outputs:
-        raise UserError("'split' cannot be an input or an output: data.nc uses that name. Rename the variable.")
+        raise UserError("'split' cannot be an input or an output: data.nc uses that name. Rename it under `variables`.")
     study = survey(source)
     dataset = assemble(study)
-    layout = _sized(study.layout, dataset)
+    # A cloud is as large as its largest sample, which the first file does not tell.
+    layout = (study.layout if source.window else study.sample_layout).with_blocks(
+        lambda each: each.model_copy(update={"shape": tuple(dataset.sizes[dim] for dim in each.dims)})
+    )
     samples = _without(Samples(layout, dataset), source.exclude)
-    check_values(samples)
-    marks = None
-    if name := source.split.group_variable:
-        if samples.dataset[name].dims != (layout.sample_dim,):
-            raise UserError(f"split.by: '{name}' must have one value for each {layout.sample_dim}.")
-        marks = label_text(samples.variables[name])
-    split = assign_splits(_fingerprints(samples), marks, source.split)
+    samples, split = _split_windows(samples, study.sample_layout, source) if source.window else _split(samples, source)
     dataset = samples.dataset.drop_vars("split", errors="ignore")
-    samples = Samples(layout, dataset.assign_coords(split=(layout.sample_dim, split.astype(str))))
-    if len(copies := samples.labels[split == ""]):
-        print(f"Left out {listing(copies)}: each has the inputs of a sample in a held-out split.", file=sys.stderr)
-    samples = samples.take(np.concatenate([np.flatnonzero(split == name) for name in SPLITS]))
+    samples = Samples(samples.layout, dataset.assign_coords(split=(layout.sample_dim, split.astype(str))))
+    periodic = with_periods(samples.take(np.flatnonzero(split == "train")), source.periodic)
+    samples = Samples(periodic, samples.dataset).take(
+        np.concatenate([np.flatnonzero(split == name) for name in SPLITS])
+    )
     check_gaps(samples)
     return samples
 
 
-def _sized(layout: Layout, dataset: xr.Dataset) -> Layout:
-    """A cloud is as large as its largest sample, which the first file does not tell."""
+def _split(samples: Samples, source: Source) -> tuple[Samples, np.ndarray]:
+    check_values(samples)
+    marks = _marks(samples, "split" if source.given_splits else source.split.group_variable)
+    split = assign_splits(_fingerprints(samples), marks, source.split)
+    if len(copies := samples.labels[split == ""]):
+        print(
+            f"note: left out {listing(copies)}: each has the inputs of a sample in a held-out split.", file=sys.stderr
+        )
+    return samples, split
 
-    def sized(field: Field) -> Field:
-        blocks = [
-            each.model_copy(update={"shape": tuple(dataset.sizes[dim] for dim in each.dims)}) for each in field.blocks
-        ]
-        return field.model_copy(update={"blocks": tuple(blocks)})
 
-    return layout.model_copy(
-        update={"inputs": tuple(map(sized, layout.inputs)), "outputs": tuple(map(sized, layout.outputs))}
-    )
+def _split_windows(records: Samples, layout: Layout, source: Source) -> tuple[Samples, np.ndarray]:
+    assert source.window
+    windows = cut_windows(records.dataset, layout, source, source.window)
+    if (times := records.variables.get(source.window.along)) is not None:
+        layout = layout.model_copy(
+            update={"time_step": float(usual_step(np.sort(times.values))), "time_attrs": kept_attrs(times)}
+        )
+    samples = Samples(layout, windows.dataset)
+    check_values(samples)
+    marks = _marks(samples, source.split.group_variable)
+    if marks is None and len(set(windows.runs)) < RECORDS_TO_HOLD_OUT:
+        split = split_in_time(windows.presents, source.split)
+    else:
+        # Records may pass through the same state, such as rest, without being copies.
+        split = assign_splits(range(len(samples)), windows.runs if marks is None else marks, source.split)
+    return samples, without_overlaps(split, windows.runs, windows.presents, source.window.history + source.window.ahead)
+
+
+def _marks(samples: Samples, name: str | None) -> np.ndarray | None:
+    if name and samples.dataset[name].dims != (samples.layout.sample_dim,):
+        raise UserError(f"split.by: '{name}' must have one value for each {samples.layout.sample_dim}.")
+    return label_text(samples.variables[name]) if name else None
 
 
 def _without(samples: Samples, exclude: tuple[str, ...]) -> Samples:

@@ -5,11 +5,16 @@ a grid has one block for each axis, a mesh is one block, and a mesh in time is t
 and one point. A missing value is NaN.
 """
 
+from collections.abc import Callable
 from math import prod
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from branchtrunk.config.reading import Reading, Window
+
+# The dimension of an input's history, from the earliest time up to 0.
+LAG = "lag"
 SPLITS = ("train", "validation", "calibration", "test")
 
 
@@ -96,6 +101,19 @@ class Layout(Frozen):
     """Axes are stored ascending. Users have these the other way round, and get them back so."""
     labels: dict[str, str] = {}
     """For a dimension of components or nodes, the variable that labels its entries."""
+    reading: Reading = Reading()
+    window: Window | None = None
+    time_step: float | None = None
+    """The usual one of the records that the windows were cut from, in the units `time_attrs`."""
+    time_attrs: dict[str, str] = {}
+    feedback: dict[str, str] = {}
+    """The input that each output becomes in a rollout."""
+
+    def with_blocks(self, change: Callable[[Block], Block]) -> Self:
+        def changed(fields: tuple[Field, ...]) -> tuple[Field, ...]:
+            return tuple(each.model_copy(update={"blocks": tuple(map(change, each.blocks))}) for each in fields)
+
+        return self.model_copy(update={"inputs": changed(self.inputs), "outputs": changed(self.outputs)})
 
     @property
     def fields(self) -> tuple[Field, ...]:

@@ -46,6 +46,27 @@ def assign_splits(fingerprints: Sequence[object], marks: np.ndarray | None, sett
     return split
 
 
+def split_in_time(times: np.ndarray, settings: Split) -> np.ndarray:
+    """Training first, and the test last."""
+    group = np.unique(times, return_inverse=True)[1]
+    return _deal(group, _counts(len(times), settings), settings.model_copy(update={"by": "order"}), "samples")
+
+
+def without_overlaps(split: np.ndarray, runs: np.ndarray, presents: np.ndarray, length: int) -> np.ndarray:
+    """With "" for the windows, `length` times long, that share a time with one in a later split."""
+    split, place = split.copy(), runs * (presents.max() + 2 * length) + presents
+    for name in reversed(SPELLINGS):
+        if len(own := np.sort(place[split == name])):
+            near = np.searchsorted(own, place + length) > np.searchsorted(own, place - length, side="right")
+            split[near & (split != name)] = ""
+    for name in {"train", "validation"} - {*split}:
+        raise UserError(
+            f"The record is too short: windows of {length} times leave no {name} sample that overlaps no other split. "
+            "Shorten `window.history`, or raise the shares under `split`."
+        )
+    return split
+
+
 def _deal(group: np.ndarray, counts: dict[str, int], settings: Split, kind: str) -> np.ndarray:
     """Give whole groups to each held-out split until it has its count."""
     sizes = np.bincount(group)

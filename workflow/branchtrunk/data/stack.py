@@ -1,25 +1,35 @@
 """Stacks files that hold the same variables for different samples."""
 
+import re
 from collections.abc import Sequence
 from os.path import commonpath
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
+from branchtrunk.data.files import File
 from branchtrunk.data.labels import label_order, label_text
 from branchtrunk.data.missing import load_values
-from branchtrunk.data.netcdf import open_netcdf
+from branchtrunk.data.opening import open_file
 from branchtrunk.data.survey import Survey
 from branchtrunk.data.units import in_units, kept_attrs, like_coordinate
 from branchtrunk.errors import UserError, about
 
 
-def stack(paths: Sequence[Path], study: Survey) -> xr.Dataset:
-    dim, names = study.source.sample_dim, _names(paths)
+def stack(paths: Sequence[File], study: Survey) -> xr.Dataset:
+    dim, names = (
+        study.source.sample_dim,
+        run_names(paths, brief=len([each for each in study.groups if len(each) > 1]) > 1),
+    )
     parts = [_read(path, name, study) for path, name in zip(paths, names, strict=True)]
     if dim not in parts[0].dims:
         return xr.merge(parts, compat="no_conflicts", join="outer")
+    return concatenate(parts, paths, names, study)
+
+
+def concatenate(parts: list[xr.Dataset], paths: Sequence[File], names: list[str], study: Survey) -> xr.Dataset:
+    """Where the parts' labels repeat, `names` tell them apart."""
+    dim = study.source.sample_dim
     for cloud in {block.dims[0] for block in study.layout.blocks if block.kind == "cloud"} & {*parts[0].dims}:
         most = max(part.sizes.get(cloud, 0) for part in parts)
         parts = [
@@ -29,7 +39,8 @@ def stack(paths: Sequence[Path], study: Survey) -> xr.Dataset:
     for path, part in zip(paths[1:], parts[1:], strict=True):
         _check_alike(part, path, parts[0], paths[0], dim)
     dataset = xr.concat(parts, dim, data_vars="minimal", coords="minimal", compat="override", join="override")
-    if dim in dataset.coords and len(paths) > 1 and dataset.indexes[dim].has_duplicates:
+    timed = study.source.window and study.source.window.along == dim
+    if dim in dataset.coords and len(paths) > 1 and dataset.indexes[dim].has_duplicates and not timed:
         # Each file counts its samples from the start.
         labels = [
             f"{name}:{label}"
@@ -49,17 +60,28 @@ def same_values(found: xr.Variable, expected: xr.Variable) -> bool:
     return np.allclose(ours, theirs, rtol=rounding, atol=1e-6 * (np.nanmax(ours) - np.nanmin(ours)), equal_nan=True)
 
 
-def _names(paths: Sequence[Path]) -> list[str]:
-    """The files' names, with their folders where there are several."""
-    root = commonpath([path.absolute().parent for path in paths])
-    return [path.absolute().relative_to(root).with_suffix("").as_posix() for path in paths]
+def run_names(files: Sequence[File], brief: bool = False) -> list[str]:
+    """The files' names, with their folders where there are several, or the folders alone if those tell them apart.
+
+    If `brief`, without what all have in common, so that `in_7` matches `out_7`.
+    """
+    root = commonpath([file.path.absolute().parent for file in files])
+    paths = [file.path.absolute().relative_to(root).with_suffix("") for file in files]
+    if len(paths) > 1 and len({path.name for path in paths}) == 1:
+        return [path.parent.as_posix() for path in paths]
+    words = [re.findall(r"\d+|[^\W\d_]+|.", path.as_posix()) for path in paths]
+    for end in (0, -1) if brief and len(paths) > 1 else ():
+        while all(len(each) > 1 and each[end] == words[0][end] for each in words):
+            for each in words:
+                each.pop(end)
+    return ["".join(each) for each in words]
 
 
-def _read(path: Path, name: str, study: Survey) -> xr.Dataset:
+def _read(path: File, name: str, study: Survey) -> xr.Dataset:
     """The variables that the study uses, in the units and order that all files share, with a sample dimension."""
     layout, dim = study.layout, study.source.sample_dim
     used = {dim, *study.source.sampled, *layout.geometry}
-    with open_netcdf(path) as dataset:
+    with open_file(path, study.source, study.source.sampled) as dataset:
         part = load_values(dataset.drop_vars([each for each in dataset.variables if each not in used])).reset_coords()
     with about(path):
         part = _ordered(_converted(part, study), study)
@@ -78,7 +100,9 @@ def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
     for name, variable in ((str(name), each) for name, each in part.variables.items()):
         reference = study.header.variables.get(name, variable)
         attrs = kept_attrs(reference)
-        if reference.dtype.kind in "fiub":
+        if variable.dtype == np.float16:
+            variable = variable.astype(np.float32)
+        if reference.dtype.kind in "fiub" and (name != study.source.sample_dim or variable.dtype.kind in "fiub"):
             where = f"in {study.origins.get(name)}"
             convert = like_coordinate(name, variable, reference, where) if name in placing else None
             variable = in_units(name, variable, attrs, where) if convert is None else convert
@@ -104,7 +128,7 @@ def _ordered(part: xr.Dataset, study: Survey) -> xr.Dataset:
     return part
 
 
-def _check_alike(part: xr.Dataset, path: Path, first: xr.Dataset, first_path: Path, dim: str) -> None:
+def _check_alike(part: xr.Dataset, path: File, first: xr.Dataset, first_path: File, dim: str) -> None:
     for name in {*first.variables} ^ {*part.variables}:
         has, lacks = (path, first_path) if name in part.variables else (first_path, path)
         raise UserError(f"{lacks}: has no variable '{name}', but {has} has.")

@@ -1,15 +1,18 @@
 """A first look at a study's files, which reads no samples."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import xarray as xr
 
 from branchtrunk.config.source import Source
 from branchtrunk.data.describe import describe
-from branchtrunk.data.files import find_files
+from branchtrunk.data.files import File, find_files
 from branchtrunk.data.layout import Layout
-from branchtrunk.data.netcdf import open_netcdf
+from branchtrunk.data.opening import open_file
+from branchtrunk.data.request import is_unnamed
+from branchtrunk.data.windows import windowed_layout
 from branchtrunk.errors import UserError, listing, suggestion
 
 
@@ -19,23 +22,58 @@ class Survey:
     layout: Layout
     header: xr.Dataset
     """Each variable as the first file that holds it has it, with one sample. Values are read when used."""
-    origins: dict[str, Path]
+    origins: dict[str, File]
     """That file, for each variable."""
-    groups: list[list[Path]]
+    groups: list[list[File]]
     """The files, grouped by the inputs and outputs that they hold."""
 
+    @property
+    def sample_layout(self) -> Layout:
+        """`layout` is that of the files. This is that of the samples that are cut from them."""
+        source = self.source
+        layout = windowed_layout(self.layout, source, source.window) if source.window else self.layout
+        inputs, outputs = ({field.name: field for field in each} for each in (layout.inputs, layout.outputs))
+        for output, name in source.feedback.items():
+            if output not in outputs or name not in inputs or inputs[name].sizes != outputs[output].sizes:
+                raise UserError(
+                    f"feedback: '{output}' must be an output, and '{name}' an input with the same dimensions."
+                )
+        return layout.model_copy(update={"feedback": layout.feedback | source.feedback})
 
-def survey(source: Source) -> Survey:
-    groups: dict[tuple[str, ...], list[Path]] = {}
-    headers: dict[Path, xr.Dataset] = {}
-    paths = find_files(source.files)
+
+def source_files(source: Source) -> dict[str, list[File]]:
+    """By the split that they are given for. `train` has those that are still to be divided."""
+    given = {split: find_files(patterns) for split, patterns in source.given_splits.items()}
+    held_out = {file for files in given.values() for file in files}
+    if not (rest := [file for file in find_files(source.files) if file not in held_out]):
+        raise UserError("files: all of them are held out, which leaves nothing to train on.")
+    return {"train": rest} | given
+
+
+def survey(source: Source, quick: bool = False, split: str = "train") -> Survey:
+    """If `quick`, files whose names differ only in their numbers are taken to be alike, and one is opened."""
+    paths = source_files(source)[split]
+    several = len(paths) > 1
+    if quick:
+        kinds = {(each.name, re.sub(r"\d+", "", str(each))): each for each in reversed(paths)}
+        with suppress(UserError):
+            # If these few do not make a study, all files are opened to say why.
+            return _survey(source, sorted(kinds.values(), key=paths.index), several)
+    return _survey(source, paths, several)
+
+
+def _survey(source: Source, paths: list[File], several: bool) -> Survey:
+    groups: dict[tuple[str, ...], list[File]] = {}
+    headers: dict[File, xr.Dataset] = {}
     for path in paths:
-        with open_netcdf(path) as dataset:
+        with open_file(path, source, source.sampled) as dataset:
             held = tuple(name for name in source.sampled if name in dataset.variables)
-            if held not in groups or not held:
+            # A file without inputs or outputs may hold a mesh, and is known by all that it holds.
+            held = held or ("", *map(str, dataset.variables))
+            if held not in groups:
                 headers[path] = dataset.isel({source.sample_dim: slice(1)}, missing_dims="ignore")
             groups.setdefault(held, []).append(path)
-    origins: dict[str, Path] = {}
+    origins: dict[str, File] = {}
     for path, each in headers.items():
         origins |= {str(name): path for name in each.variables if name not in origins}
     variables = {name: headers[path].variables[name] for name, path in origins.items()}
@@ -44,13 +82,19 @@ def survey(source: Source) -> Survey:
             hint = suggestion(name, variables)
             hint += f" It has: {listing(variables, limit=30)}." if hint.endswith("?") else ""
             raise UserError(f"{listing(paths, limit=2)}: has no variable '{name}'. {hint}")
-    _check_groups(groups, variables, source)
+        if is_unnamed(variables[name]):
+            shape = variables[name].shape
+            raise UserError(
+                f"{origins[name]}: the axes of '{name}', of shape {shape}, have no names. Name them in order under "
+                f"`dims`, as in `dims: {{{name}: [{source.sample_dim}, x]}}`. `branchtrunk inspect` proposes them."
+            )
+    _check_groups(groups, variables, source, several)
     try:
         header = xr.Dataset(variables).set_coords({name for each in headers.values() for name in each.coords})
     except ValueError as error:
         raise UserError(f"{listing(paths, limit=2)}: the files disagree on a dimension ({error}).") from None
     layout = describe(header, source)
-    for path in groups.get((), []):
+    for path in (files[0] for held, files in groups.items() if not held[0]):
         # Such a file is of use only if it holds the mesh. Otherwise it is a run that lost its results.
         elsewhere = {name for other, each in headers.items() if other != path for name in each.variables}
         if not layout.geometry & {*headers[path].variables} - elsewhere:
@@ -59,16 +103,18 @@ def survey(source: Source) -> Survey:
     return Survey(source, layout, header, origins, list(groups.values()))
 
 
-def _check_groups(groups: dict[tuple[str, ...], list[Path]], variables: dict[str, xr.Variable], source: Source) -> None:
+def _check_groups(
+    groups: dict[tuple[str, ...], list[File]], variables: dict[str, xr.Variable], source: Source, several: bool
+) -> None:
     holder: dict[str, tuple[str, ...]] = {}
-    for held, paths in groups.items():
+    for held, paths in (group for group in groups.items() if group[0][0]):
         for name in held:
             if (other := holder.setdefault(name, held)) != held:
                 odd = next(each for each in (*other, *held) if (each in other) != (each in held))
                 has, lacks = (paths, groups[other]) if odd in held else (groups[other], paths)
                 raise UserError(f"{lacks[0]}: has no variable '{odd}', but {has[0]} has.")
         stacked = [name for name in held if source.sample_dim in variables[name].dims]
-        if len(stacked) < len(held) and (stacked or len(paths) == 1):
+        if len(stacked) < len(held) and (stacked or not several):
             name = next(name for name in held if name not in stacked)
             raise UserError(
                 f"{paths[0]}: '{name}' has no dimension '{source.sample_dim}', which `sample_dim` names. "

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import xarray as xr
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from branchtrunk.atomic import replacing
-from branchtrunk.data.netcdf import read_netcdf
 from branchtrunk.data.samples import Samples
 from branchtrunk.figures.cases import Prediction, draw_cases
 from branchtrunk.figures.comparison import draw_errors, draw_losses
@@ -38,7 +38,10 @@ def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, F
     yield "errors", draw_errors(metrics, colours, best, study.name)
     if histories := {variant: each["histories"] for variant, each in records.items() if each["histories"][0]["steps"]}:
         yield "loss", draw_losses(histories, colours, study.name)
-    test, predicted = Samples.read(study / "data.nc", "test"), read_netcdf(study / best / "predictions.nc")
+    test, predicted = (
+        Samples.read(study / "data.nc", "test"),
+        xr.load_dataset(study / best / "predictions.nc", decode_times=False),
+    )
     dim = test.layout.sample_dim
     for number, field in enumerate(test.layout.outputs):
         values = test.predicted(field, predicted)

@@ -16,7 +16,9 @@ class Problem(BaseProblem):
     symmetries: ClassVar = (Symmetry(negate=("u", "s")),)
 
     points: Points = 100
+    """Along x."""
     length_scale: Positive = 0.2
+    """Of the Gaussian process."""
 
     def axes(self) -> dict[str, Axis]:
         return {"x": Axis(np.linspace(0, 1, self.points))}

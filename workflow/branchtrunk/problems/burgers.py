@@ -26,6 +26,7 @@ class Problem(BaseProblem):
 
     points: Points = 128
     viscosity: Annotated[Positive, Field(ge=0.02, le=1)] = 0.1
+    """ν"""
 
     def axes(self) -> dict[str, Axis]:
         return {"x": Axis(np.linspace(0, 2 * np.pi, self.points, endpoint=False), period=2 * np.pi)}

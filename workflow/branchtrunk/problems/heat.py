@@ -21,7 +21,9 @@ class Problem(BaseProblem):
 
     points: Points = 100
     times: Points = 51
+    """Along t."""
     diffusivity: Positive = 0.02
+    """κ"""
 
     def axes(self) -> dict[str, Axis]:
         return {"t": Axis(np.linspace(0, 1, self.times)), "x": Axis(np.linspace(0, 1, self.points))}

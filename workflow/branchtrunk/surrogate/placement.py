@@ -8,9 +8,10 @@ import torch
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points, field_points
-from branchtrunk.data.interpolation import Interpolation
-from branchtrunk.data.stencils import Nodes
+from branchtrunk.data.layout import Field
+from branchtrunk.surrogate.interpolation import Interpolation
 from branchtrunk.surrogate.query import Query
+from branchtrunk.surrogate.stencils import Nodes
 from branchtrunk.surrogate.trained import Trained
 
 # A cloud has no cells. Its domain is the box around the training points, widened by this share.
@@ -28,6 +29,13 @@ def place(model: Trained, output: int, query: Query, inputs: xr.Dataset, sample_
     return Interpolated(model, output, query)
 
 
+def cloud_box(model: Trained, field: Field) -> np.ndarray:
+    """`(2, axis)`: the least and the greatest coordinates of a cloud's domain."""
+    known = [model.geometry[name].values for name in field.coordinates]
+    low, high = np.array([(each.min(), each.max()) for each in known]).T
+    return np.stack([low, high]) + np.outer([-CLOUD_MARGIN, CLOUD_MARGIN], high - low)
+
+
 class Placement:
     """At the points that the samples share. A moving mesh's nodes are known by their mean position."""
 
@@ -38,6 +46,11 @@ class Placement:
         """Where the network is evaluated."""
         self.outside = np.zeros(query.points.shape[-2], dtype=bool)
         self._basis = self._trunk(self.points) if self.points.ndim == 2 else None
+
+    @property
+    def by_sample(self) -> bool:
+        """Whether it holds for these samples alone."""
+        return self.query.points.ndim == 3 or any(block.per_sample for block in self.field.blocks)
 
     def basis(self, samples: slice, points: slice) -> torch.Tensor:
         return self._trunk(self.points[samples, points]) if self._basis is None else self._basis[points]
@@ -99,10 +112,8 @@ class OnCloud(Placement):
 
     def __init__(self, model: Trained, output: int, query: Query) -> None:
         super().__init__(model, output, query)
-        known = [model.geometry[name].values for name in self.field.coordinates]
-        low, high = np.array([(each.min(), each.max()) for each in known]).T
-        margin = CLOUD_MARGIN * (high - low)
-        self.outside = ((query.points < low - margin) | (query.points > high + margin)).any(axis=-1)
+        low, high = cloud_box(model, self.field)
+        self.outside = ((query.points < low) | (query.points > high)).any(axis=-1)
         # A sample's own nodes lie in its domain, wherever that is.
         self._unknown = np.isnan(query.points).any(axis=-1) | (self.outside & (not query.native))
 

@@ -1,6 +1,7 @@
 """The one prediction path, for users and for `evaluate` alike."""
 
 from collections.abc import Iterator
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -12,8 +13,10 @@ import xarray as xr
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.placement import Placement, place
 from branchtrunk.surrogate.query import checked_points, make_query
+from branchtrunk.surrogate.records import is_record, over_record, roll_out
 from branchtrunk.surrogate.result import Result
-from branchtrunk.surrogate.sensors import Readings, in_training_order, read_sensors
+from branchtrunk.surrogate.sensors import Readings, in_training_order, read_sensors, sample_dimension
+from branchtrunk.surrogate.stream import write_in_pieces
 from branchtrunk.surrogate.trained import Trained
 
 # The numbers in one piece of work. Pieces this small stay in the processor's cache.
@@ -26,7 +29,7 @@ class Surrogate:
 
     def __init__(self, model: Trained) -> None:
         self.model = model
-        self._own_points: Result | None = None
+        self._own_points: list[Result] = []
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -44,30 +47,74 @@ class Surrogate:
         They lie at the training points, or at the coordinates in `at`. Then `<output>_outside` marks the
         points beyond the trained domain, where the output is NaN.
         """
-        for name, given in (("inputs", inputs), ("at", at)):
-            if given is not None and not isinstance(given, xr.Dataset):
-                raise UserError(f"`{name}` must be an xarray.Dataset, not {type(given).__name__}.")
+        _check_types(inputs, at)
+        if is_record(self.model.layout, inputs):
+            return over_record(self.model.layout, inputs, partial(self._predict, at=at))
+        return self._predict(inputs, at)
+
+    def rollout(self, inputs: xr.Dataset, steps: int) -> xr.Dataset:
+        """The outputs of that many steps, along `step`, where each step's output is the next one's input."""
+        _check_types(inputs, None)
+        return roll_out(self.model.layout, inputs, steps, partial(self._predict, at=None))
+
+    def predict_to(
+        self, path: str | PathLike[str], inputs: xr.Dataset, at: xr.Dataset | None = None, steps: int | None = None
+    ) -> list[str]:
+        """Like `predict`, or with `steps` like `rollout`, but to a NetCDF file and in bounded memory.
+
+        Returns what the caller should be told about the result.
+        """
+        _check_types(inputs, at)
+        if steps is not None and at is not None:
+            raise UserError("A rollout stays at the training points, so it cannot be asked at others.")
+        layout, interpolated, shared = self.model.layout, set[str](), list[Result]()
+        if record := is_record(layout, inputs):
+            assert layout.window
+            dim = layout.sample_dim if layout.sample_dim in {*inputs.dims} - {layout.window.along} else None
+        elif (dim := sample_dimension(self.model, in_training_order(self.model, inputs))) and at is not None:
+            at = checked_points(self.model, at, inputs, dim)
+
+        def piece(span: slice) -> xr.Dataset:
+            given, points = (
+                each.isel({dim: span}) if each is not None and dim in each.dims else each for each in (inputs, at)
+            )
+            assert given is not None
+            fields = (
+                self.rollout(given, steps)
+                if steps is not None
+                else self.predict(given, points)
+                if record
+                else self._predict(given, points, shared)
+            )
+            interpolated.update(fields.attrs.values())
+            return fields
+
+        flags = write_in_pieces(piece, inputs, dim, Path(path))
+        notes = [f"Interpolated to the training sensors: {names}." for names in interpolated]
+        return notes + [
+            f"{count} points lie outside the trained domain, and are NaN: see {name}."
+            for name, count in flags.items()
+            if count
+        ]
+
+    def _predict(self, inputs: xr.Dataset, at: xr.Dataset | None, kept: list[Result] | None = None) -> xr.Dataset:
+        """`kept` holds what was worked out for these points, if it does not depend on the samples."""
         inputs = in_training_order(self.model, inputs)
         readings = read_sensors(self.model, inputs)
+        kept = self._own_points if at is None else [] if kept is None else kept
         with torch.inference_mode():
-            result = self._result(inputs, at, readings)
+            result = kept[0] if kept else self._result(inputs, at, readings)
+            if not any(each.by_sample for each in result.placements):
+                kept[:] = [result]
             values = self._evaluate(readings, result.placements)
         return result.dataset(inputs, readings, values)
 
     def _result(self, inputs: xr.Dataset, at: xr.Dataset | None, readings: Readings) -> Result:
-        if at is None and self._own_points:
-            return self._own_points
         model, dim = self.model, readings.sample_dim or ""
         if at is not None:
             at = checked_points(model, at, inputs, dim)
-        placements = [
-            place(model, output, make_query(model, field, inputs, at, dim), inputs, dim)
-            for output, field in enumerate(model.layout.outputs)
-        ]
-        result = Result(placements, at)
-        if at is None and not any(block.per_sample for field in model.layout.outputs for block in field.blocks):
-            self._own_points = result
-        return result
+        queries = [make_query(model, field, inputs, at, dim) for field in model.layout.outputs]
+        return Result([place(model, output, query, inputs, dim) for output, query in enumerate(queries)], at)
 
     def _evaluate(self, readings: Readings, placements: list[Placement]) -> list[np.ndarray]:
         """`(sample, component, point)` for each output."""
@@ -90,6 +137,12 @@ class Surrogate:
                 whole = pieces[0] if len(pieces) == 1 else torch.cat(pieces, dim=2)
                 placement.finish(whole.numpy(), samples, result[samples])
         return results
+
+
+def _check_types(inputs: object, at: object) -> None:
+    for name, given in (("inputs", inputs), *([] if at is None else [("at", at)])):
+        if not isinstance(given, xr.Dataset):
+            raise UserError(f"`{name}` must be an xarray.Dataset, not {type(given).__name__}.")
 
 
 def _pieces(total: int, size: int) -> Iterator[slice]:

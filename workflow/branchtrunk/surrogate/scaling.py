@@ -4,53 +4,64 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from branchtrunk.surrogate.namespace import Array, namespace
 
-@dataclass(frozen=True)
+
+@dataclass
 class Scale:
     """Of one field. Each array broadcasts against `(component, point)`."""
 
-    centre: np.ndarray
+    centre: Array
     """NaN at the points that no training sample had."""
-    spread: np.ndarray
+    spread: Array
     """0 for what did not vary in training."""
-    log_floor: np.ndarray
+    log_floor: Array
     """Where this is positive, the logarithm is taken. Below it the tangent continues the logarithm."""
-    gappy: np.ndarray
+    gappy: Array
     """Whether the gaps differed between training samples."""
 
-    def forward(self, values: np.ndarray) -> np.ndarray:
-        scaled = logarithm(values, self.log_floor) - self.centre
-        scaled *= 1 / np.where(self.spread > 0, self.spread, np.inf)
+    def __post_init__(self) -> None:
+        self.gappy, self.logged = np.bool_(self.gappy), bool(self.log_floor.any())
+        self._gain = 1 / np.where(self.spread > 0, self.spread, np.inf)
+
+    def forward(self, values: Array) -> Array:
+        scaled = (logarithm(values, self.log_floor) if self.logged else values) - self.centre
+        scaled *= self._gain
         return scaled
 
-    def backward(self, scaled: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """For outputs, which take no logarithm."""
-        values = np.multiply(scaled, self.spread, out=out)
+    def backward(self, scaled: Array, out: Array | None = None) -> Array:
+        xp = namespace(scaled)
+        values = xp.multiply(scaled, self.spread, out=out)
         values += self.centre
+        if self.logged:
+            values[...] = xp.where(self.log_floor > 0, xp.exp(xp.where(self.log_floor > 0, values, 0.0)), values)
         return values
 
-    def as_input(self, values: np.ndarray) -> np.ndarray:
+    def as_input(self, values: Array) -> Array:
         """Scaled, with 0 in the gaps. Gaps that vary are marked in further components."""
-        scaled = self.forward(values)
-        missing = np.isnan(scaled)
-        scaled[missing] = 0
-        return np.concatenate([scaled, missing & ~np.isnan(self.centre)], axis=1) if self.gappy else scaled
+        xp, scaled = namespace(values), self.forward(values)
+        missing = xp.isnan(scaled)
+        scaled = xp.where(missing, 0.0, scaled)
+        if not self.gappy:
+            return scaled
+        return xp.concat([scaled, xp.where(missing & ~xp.isnan(self.centre), 1.0, 0 * scaled)], axis=1)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Frame:
     """Maps an output's coordinates to the unit box."""
 
-    origin: np.ndarray
-    extent: np.ndarray
+    origin: Array
+    extent: Array
 
-    def forward(self, points: np.ndarray) -> np.ndarray:
+    def forward(self, points: Array) -> Array:
         """The NaN that pads a cloud becomes 0."""
-        return np.nan_to_num((points - self.origin) / self.extent)
+        xp = namespace(points)
+        return xp.where(xp.isnan(points), 0.0, (points - self.origin) / self.extent)
 
 
-def logarithm(values: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    if not floor.any():
-        return values
-    safe = np.where(floor > 0, floor, 1)
-    return np.where(floor > 0, np.log(np.maximum(values, safe)) + np.minimum(values / safe - 1, 0), values)
+def logarithm(values: Array, floor: Array) -> Array:
+    xp = namespace(values)
+    safe = xp.where(floor > 0, floor, 1.0)
+    tangent = xp.where(values < safe, values / safe - 1, 0.0)
+    return xp.where(floor > 0, xp.log(xp.where(values < safe, safe, values)) + tangent, values)

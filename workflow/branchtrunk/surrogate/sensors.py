@@ -7,13 +7,13 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, arrange, block_points
-from branchtrunk.data.interpolation import Interpolation
 from branchtrunk.data.labels import label_order, label_text
 from branchtrunk.data.layout import Block, Field
 from branchtrunk.data.missing import masked
-from branchtrunk.data.stencils import Nodes
 from branchtrunk.data.units import in_units, like_coordinate
 from branchtrunk.errors import UserError, listing
+from branchtrunk.surrogate.interpolation import Interpolation
+from branchtrunk.surrogate.stencils import Nodes
 from branchtrunk.surrogate.trained import Trained
 
 
@@ -60,7 +60,7 @@ def in_training_order(model: Trained, inputs: xr.Dataset) -> xr.Dataset:
 def read_sensors(model: Trained, inputs: xr.Dataset) -> Readings:
     """For inputs that are `in_training_order`."""
     variables = cast(Variables, inputs.variables)
-    sample_dim = _sample_dim(model, variables)
+    sample_dim = sample_dimension(model, inputs)
     count = inputs.sizes[sample_dim] if sample_dim else 1
     values, interpolated = [], []
     for field in model.layout.inputs:
@@ -71,11 +71,11 @@ def read_sensors(model: Trained, inputs: xr.Dataset) -> Readings:
     return Readings(values, sample_dim, interpolated)
 
 
-def _sample_dim(model: Trained, variables: Variables) -> str | None:
+def sample_dimension(model: Trained, inputs: xr.Dataset) -> str | None:
     """The one dimension that the inputs have beyond those of a single sample."""
     extra: set[str] = set()
     for field in model.layout.inputs:
-        dims = variables[field.name].dims
+        dims = inputs.variables[field.name].dims
         extra.update(str(dim) for dim in dims if dim not in field.dims)
         if len(extra) > 1 or any(dim not in dims for dim in field.dims):
             expected = (model.layout.sample_dim, *field.dims)

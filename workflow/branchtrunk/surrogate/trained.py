@@ -52,7 +52,9 @@ class Trained:
             **{f"frame.{name}": asdict(each) for name, each in self.frames.items()},
         }
         tensors = {
-            f"{section}/{key}": torch.asarray(value if torch.is_tensor(value) else value.copy(), copy=True).contiguous()
+            f"{section}/{key}": torch.asarray(
+                value if torch.is_tensor(value) else np.array(value), copy=True
+            ).contiguous()
             for section, arrays in sections.items()
             for key, value in arrays.items()
         }

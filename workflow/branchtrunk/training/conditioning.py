@@ -1,6 +1,7 @@
 """Turns samples into what a network trains on. Only the training and validation sets have a say."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,11 +12,11 @@ from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
 from branchtrunk.data.symmetry import Action, group_actions
 from branchtrunk.metrics import Yardstick
-from branchtrunk.models.network import Examples, sensor_values
+from branchtrunk.models.network import Examples, expand, sensor_values
 from branchtrunk.models.ridge import Targets, kernel_ridge, matern, squared_distances
 from branchtrunk.models.settings import ModelSettings
 from branchtrunk.surrogate.scaling import Scale
-from branchtrunk.training.scales import candidate_scales, fit_frame, fit_scale, no_frame, no_scale
+from branchtrunk.training.scales import candidate_scales, fit_frame, no_frame, no_scale
 
 # A small kernel fit stands in for the model when scalings are compared.
 TRIAL_SAMPLES, TRIAL_MODES, TRIAL_LENGTHS = 400, 32, (2, 8, 64)
@@ -32,13 +33,12 @@ class Conditioning:
         self.actions = group_actions(layout) if settings.augments and layout.symmetries else {}
         values = {field.name: training.values(field) for field in layout.fields}
         candidates = {
-            field.name: candidate_scales(field, values[field.name], self.actions.get(field.name))
-            for field in layout.inputs
+            field.name: candidate_scales(
+                field, values[field.name], self.actions.get(field.name), field in layout.inputs
+            )
+            for field in layout.fields
         }
         self.scales = {name: each[0] for name, each in candidates.items()}
-        self.scales |= {
-            field.name: fit_scale(field, values[field.name], self.actions.get(field.name)) for field in layout.outputs
-        }
         self.frames = {field.name: fit_frame(field, self._points(field, training)) for field in layout.outputs}
         if not settings.conditioning:
             self.scales = {name: no_scale(each) for name, each in self.scales.items()}
@@ -48,11 +48,15 @@ class Conditioning:
         }
         self.training, self.validation = self._examples(training), self._examples(validation)
         if settings.conditioning and not any(field.on_cloud for field in layout.outputs):
-            self._choose(candidates, training, validation)
+            self._score = 0.0
+            for field in layout.outputs + layout.inputs:
+                for scale in candidates[field.name][1:]:
+                    self._choose(field, scale, training, validation)
 
     def field_actions(self) -> list[Action] | None:
         return [self.actions[field.name] for field in self.layout.fields] if self.actions else None
 
+    @cached_property
     def moved_training(self) -> Examples:
         """The training set as the loop will see it: each sample moved by a random symmetry."""
         if not (actions := self.field_actions()):
@@ -76,44 +80,47 @@ class Conditioning:
             values, scale = samples.values(field), self.scales[field.name]
             outputs.append(scale.forward(values))
             points.append(self.frames[field.name].forward(self._points(field, samples)))
-            weights.append(self._yardsticks[field.name].weights(values) * scale.spread[:, 0])
+            # An error in a logarithm is a relative error already.
+            relative = self._yardsticks[field.name].weights(values) * scale.spread[:, 0]
+            weights.append(np.where(scale.log_floor[:, 0] > 0, field.points**-0.5, relative))
         return Examples(*([torch.from_numpy(each) for each in part] for part in (inputs, outputs, points, weights)))
 
-    def _choose(self, candidates: dict[str, list[Scale]], training: Samples, validation: Samples) -> None:
-        """Give each input in turn the scaling that does best on the validation set."""
-        if all(len(each) == 1 for each in candidates.values()):
-            return
-        some = torch.randperm(len(training), generator=torch.Generator().manual_seed(0))[:TRIAL_SAMPLES]
-        few = self.training.take(some)
-        targets = [Targets(output, few, self.validation, TRIAL_MODES) for output in range(len(few.outputs))]
-        best = _trial([each[some] for each in self.training.inputs], self.validation.inputs, targets)
-        for index, field in enumerate(self.layout.inputs):
-            for scale in candidates[field.name][1:]:
-                ours, theirs = (
-                    [
-                        *examples.inputs[:index],
-                        torch.from_numpy(scale.as_input(samples.values(field))),
-                        *examples.inputs[index + 1 :],
-                    ]
-                    for examples, samples in ((self.training, training), (self.validation, validation))
-                )
-                if (score := _trial([each[some] for each in ours], theirs, targets)) < CLEAR_GAIN * best:
-                    best, self.scales[field.name] = score, scale
-                    self.training, self.validation = (
-                        replace(self.training, inputs=ours),
-                        replace(self.validation, inputs=theirs),
+    def _choose(self, field: Field, scale: Scale, training: Samples, validation: Samples) -> None:
+        """Take another scaling for a field if it does clearly better on the validation set."""
+        before = self.scales[field.name], self.training, self.validation
+        self._score = self._score or self._trial(validation)
+        self.scales[field.name] = scale
+        self.training, self.validation = self._examples(training), self._examples(validation)
+        if (score := self._trial(validation)) < CLEAR_GAIN * self._score:
+            self._score = score
+        else:
+            self.scales[field.name], self.training, self.validation = before
+
+    def _trial(self, validation: Samples) -> float:
+        """The score, in physical units, of a small kernel fit with the present scalings."""
+        few = self.training.take(
+            torch.randperm(len(self.training), generator=torch.Generator().manual_seed(0))[:TRIAL_SAMPLES]
+        )
+        outputs = [Targets(output, few, self.validation, TRIAL_MODES) for output in range(len(few.outputs))]
+        centres, probes = (
+            sensor_values([each / each.shape[2] ** 0.5 for each in part.inputs]) for part in (few, self.validation)
+        )
+        radius = float(centres.square().sum(dim=1).mean().sqrt()) or 1
+        among, across = squared_distances(centres, centres), squared_distances(probes, centres)
+        scores = []
+        for length in TRIAL_LENGTHS:
+            cross = matern(across, length * radius)
+            fits = kernel_ridge(matern(among, length * radius), cross, outputs)
+            scores.append(
+                sum(
+                    self._yardsticks[field.name].score(
+                        self.scales[field.name].backward(expand(cross @ weights + targets.mean, targets.modes).numpy()),
+                        validation.values(field),
                     )
-
-
-def _trial(training: list[torch.Tensor], validation: list[torch.Tensor], targets: list[Targets]) -> float:
-    centres, probes = (sensor_values([each / each.shape[2] ** 0.5 for each in part]) for part in (training, validation))
-    radius = float(centres.square().sum(dim=1).mean().sqrt()) or 1
-    among, across = squared_distances(centres, centres), squared_distances(probes, centres)
-    fits = (
-        kernel_ridge(matern(among, length * radius), matern(across, length * radius), targets)
-        for length in TRIAL_LENGTHS
-    )
-    return min(sum(score for score, _ in fit) for fit in fits)
+                    for field, targets, (_, weights) in zip(self.layout.outputs, outputs, fits, strict=True)
+                )
+            )
+        return min(scores)
 
 
 def shared_geometry(training: Samples) -> dict[str, xr.Variable]:

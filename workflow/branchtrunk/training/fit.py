@@ -1,6 +1,7 @@
 """From samples to trained models."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -15,7 +16,7 @@ from branchtrunk.training.conditioning import Conditioning
 from branchtrunk.training.history import History
 
 if TYPE_CHECKING:
-    from branchtrunk.models.iterative import IterativeSettings
+    from branchtrunk.models.iterative import BranchSettings
 
 Report = Callable[[float, float], None]
 """Told the share of the work that is done, and the best validation score."""
@@ -30,49 +31,54 @@ def fit(
     report: Report = lambda done, score: None,
 ) -> list[tuple[Trained, History]]:
     """One model for each seed. A closed-form fit has no use for seeds, and gives one model."""
-    layout, kind = training.layout, network_class(settings)
     if settings.labelled_points:
         training = _labelled(training, settings.labelled_points)
     data = Conditioning(settings, training, validation)
-    tables = kind.prepare(settings, layout, data.moved_training(), data.validation)
-    networks = []
-    for seed in seeds if settings.iterative else seeds[:1]:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            networks.append(kind(settings, layout, tables))
-    histories = [History(seeds[0])]
     if settings.iterative:
-        histories = _train(cast("IterativeSettings", settings), data, networks, seeds, device, report)
+        settings, networks, histories = _train(cast("BranchSettings", settings), data, seeds, device, report)
+    else:
+        networks, histories = _build(settings, data, seeds[:1]), [History(seeds[0])]
     return [
-        (Trained(settings, layout, data.geometry, data.scales, data.frames, network), history)
+        (Trained(settings, data.layout, data.geometry, data.scales, data.frames, network), history)
         for network, history in zip(networks, histories, strict=True)
     ]
 
 
+def _build(settings: ModelSettings, data: Conditioning, seeds: Sequence[int]) -> list[BaseNetwork]:
+    kind = network_class(settings)
+    tables = kind.prepare(settings, data.layout, data.moved_training, data.validation)
+    networks = []
+    for seed in seeds:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            networks.append(kind(settings, data.layout, tables))
+    return networks
+
+
 def _train(
-    settings: "IterativeSettings",
-    data: Conditioning,
-    networks: list[BaseNetwork],
-    seeds: Sequence[int],
-    device_name: str,
-    report: Report,
-) -> list[History]:
+    settings: "BranchSettings", data: Conditioning, seeds: Sequence[int], device_name: str, report: Report
+) -> tuple["BranchSettings", list[BaseNetwork], list[History]]:
     # Imported here, so that an edit to the loop does not make the closed-form fits stale.
     from branchtrunk.training.device import choose_device
     from branchtrunk.training.loop import Task, train
+    from branchtrunk.training.sizing import sized
 
     device = choose_device(device_name)
+    task = Task(settings, data.training, data.validation, data.field_actions(), device, lambda step, score: None)
+    settings = sized(
+        settings, data.training, lambda short: train(replace(task, settings=short), _build(short, data, [0]), [0])[0]
+    )
     # Batching gains a CPU nothing. Apart, a seed's result does not depend on which others are trained.
     size = len(seeds) if device.type == "cuda" else 1
-    histories: list[History] = []
+    networks, histories = _build(settings, data, seeds), list[History]()
 
     def tell(step: int, score: float) -> None:
         report((len(histories) + size * step / settings.steps) / len(seeds), score)
 
-    task = Task(settings, data.training, data.validation, data.field_actions(), device, tell)
     for first in range(0, len(seeds), size):
-        histories += train(task, networks[first : first + size], seeds[first : first + size])
-    return histories
+        batch = slice(first, first + size)
+        histories += train(replace(task, settings=settings, report=tell), networks[batch], seeds[batch])
+    return settings, networks, histories
 
 
 def _labelled(samples: Samples, labels: int) -> Samples:

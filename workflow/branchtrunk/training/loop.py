@@ -91,6 +91,7 @@ class Stepper:
             ensemble.shapes,
             BETAS[settings.optimiser],
             settings.optimiser == "soap",
+            settings.weight_decay,
         )
         self.draws = {key: each.to(device) for key, each in self._draw(0).items()}
         self.sizes = ensemble.weights.new_zeros(BLOCK)

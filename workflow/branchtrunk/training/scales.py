@@ -4,7 +4,7 @@ import numpy as np
 
 from branchtrunk.data.layout import Field
 from branchtrunk.data.symmetry import Action
-from branchtrunk.metrics import observed_mean
+from branchtrunk.metrics import observed_mean, spans_decades
 from branchtrunk.surrogate.scaling import Frame, Scale, logarithm
 
 # Positive values whose largest is this many times their smallest may do better as logarithms.
@@ -21,7 +21,7 @@ def fit_scale(field: Field, values: np.ndarray, action: Action | None, pooled: b
         np.fmax.reduce(values, axis=axes, keepdims=True)[0],
     )
     floor = np.where(log & (low > 0) & (high > LOG_RANGE * low), low / 2, 0)
-    values = logarithm(values, floor)
+    values = logarithm(values, floor) if floor.any() else values
     missing = np.isnan(values)
     gappy = bool((missing != missing[0]).any())
     centre = observed_mean(values, 0)[0]
@@ -39,11 +39,13 @@ def fit_scale(field: Field, values: np.ndarray, action: Action | None, pooled: b
     return Scale(centre, np.where(varies, spread, 0), floor, np.array(gappy))
 
 
-def candidate_scales(field: Field, values: np.ndarray, action: Action | None) -> list[Scale]:
-    """The ways to scale an input that are worth trying, the plainest first."""
+def candidate_scales(field: Field, values: np.ndarray, action: Action | None, is_input: bool) -> list[Scale]:
+    """The ways to scale a field that are worth trying, the plainest first."""
     plain = fit_scale(field, values, action)
     if action is not None:
         return [plain]
+    if not is_input:
+        return [plain, fit_scale(field, values, None, log=True)] if spans_decades(values).any() else [plain]
     logged = fit_scale(field, values, None, log=True)
     candidates = [plain, logged] if logged.log_floor.any() else [plain]
     if field.points > 1:

@@ -27,9 +27,15 @@ class Soap:
     """Without `rotate`, this is Adam."""
 
     def __init__(
-        self, weights: Tensor, gradient: Tensor, shapes: Sequence[Shape], betas: tuple[float, float], rotate: bool
+        self,
+        weights: Tensor,
+        gradient: Tensor,
+        shapes: Sequence[Shape],
+        betas: tuple[float, float],
+        rotate: bool,
+        decay: float = 0,
     ) -> None:
-        self.weights, self.betas = weights, betas
+        self.weights, self.betas, self.decay = weights, betas, decay
         self.mean, self.square, self._rotated, self._update = (torch.zeros_like(weights) for _ in range(4))
         buffers = (gradient, self.mean, self.square, self._rotated, self._update)
         self._groups = [
@@ -56,6 +62,8 @@ class Soap:
         torch.add(self.square, EPSILON**2, out=self._rotated).rsqrt_().mul_(self.mean)
         for group in self._groups:
             group.rotate(group.rotated, group.update, back=True)
+        if self.decay:
+            self._update.add_(self.weights, alpha=self.decay)
         self.weights.addcmul_(self._update, size, value=-1)
 
     def observe(self, steps: int = 1) -> None:

@@ -23,6 +23,10 @@ MOST_COMPONENTS = MOST_MODES = 512
 class Network(BaseNetwork):
     dtype: ClassVar = torch.float64
 
+    def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:
+        super().__init__(settings, layout, tables)
+        self.choices = [tables[f"kernel_{output}"].tolist() for output in range(len(layout.outputs))]
+
     @classmethod
     def prepare(cls, settings: Settings, layout: Layout, training: Examples, validation: Examples) -> Tables:
         order = torch.randperm(len(training), generator=torch.Generator().manual_seed(0))[: settings.centres]
@@ -63,7 +67,7 @@ class Network(BaseNetwork):
     def forward(self, code: Tensor, bases: Sequence[Tensor]) -> list[Tensor]:
         values = []
         for output, modes in enumerate(bases):
-            kernel, length = self.table(f"kernel_{output}").tolist()
+            kernel, length = self.choices[output]
             similarity = KERNELS[int(kernel)](code, length)
             values.append(expand(similarity @ self.table(f"weights_{output}") + self.table(f"mean_{output}"), modes))
         return values

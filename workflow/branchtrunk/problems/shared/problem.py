@@ -16,9 +16,13 @@ Size = Annotated[Count, pydantic.Field(le=1_000_000)]
 
 class SampleCounts(Settings):
     train: Annotated[Size, pydantic.Field(ge=2)] = 1000
+    """`poisson` has 2000."""
     validation: Size = 100
+    """For choosing scalings, steps, seeds and the best variant."""
     calibration: Annotated[Whole, pydantic.Field(le=1_000_000)] = 100
+    """Held out for error bars."""
     test: Size = 200
+    """For the reported errors."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,9 @@ class BaseProblem(Settings):
 
     problem: str
     samples: SampleCounts = SampleCounts()
+    """The size of each split."""
     seed: Whole = 0
+    """Of the random inputs."""
 
     @abstractmethod
     def axes(self) -> dict[str, Axis]: ...

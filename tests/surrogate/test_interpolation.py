@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from branchtrunk.data.interpolation import Interpolation
 from branchtrunk.data.layout import Block
-from branchtrunk.data.stencils import Nodes
+from branchtrunk.surrogate.interpolation import Interpolation
+from branchtrunk.surrogate.stencils import Nodes
 from making import ring
 
 

@@ -2,9 +2,8 @@ import netCDF4
 import numpy as np
 import pytest
 
-from branchtrunk.data.netcdf import read_netcdf
 from branchtrunk.errors import UserError
-from making import waves
+from making import read_file, waves
 
 
 @pytest.mark.parametrize(
@@ -29,7 +28,7 @@ def test_all_that_cf_calls_missing_is_nan(tmp_path, dtype, stored, attrs, expect
         variable = file.createVariable("v", dtype, "x")
         variable[:] = stored
         variable.setncatts(attrs)
-    np.testing.assert_array_equal(read_netcdf(tmp_path / "a.nc")["v"], expected)
+    np.testing.assert_array_equal(read_file(tmp_path / "a.nc")["v"], expected)
 
 
 @pytest.mark.parametrize("kind", ["NETCDF4", "NETCDF3_CLASSIC"])
@@ -39,4 +38,4 @@ def test_an_empty_or_truncated_file_is_named(tmp_path, kind, share):
     waves().drop_vars("run").to_netcdf(path, format=kind)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(UserError, match=r"cut\.nc: "):
-        read_netcdf(path)
+        read_file(path)

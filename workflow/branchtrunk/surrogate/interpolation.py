@@ -6,7 +6,9 @@ from math import prod
 
 import numpy as np
 
-from branchtrunk.data.stencils import Nodes, Stencil, along_axis, on_mesh
+from branchtrunk.surrogate.along_axis import Axis
+from branchtrunk.surrogate.on_mesh import Mesh
+from branchtrunk.surrogate.stencils import Nodes, Stencil
 
 # The weights that are held at once. A point of a 3-D grid has 64.
 MOST_WEIGHTS = 2**21
@@ -25,7 +27,7 @@ class Interpolation:
             else (columns, np.arange(len(columns)))
             for columns in np.split(targets, edges, axis=1)
         ]
-        self._cubic = self._stencils(order=4)
+        self._cubic = self._stencils(cubic=True)
         self.outside = np.any(
             [each.outside[rows] for each, (_, rows) in zip(self._cubic, self._distinct, strict=True)], axis=0
         )
@@ -35,31 +37,30 @@ class Interpolation:
         """Whether every target is one of the sources."""
         return all(((each.weights != 0).sum(axis=1) == 1).all() for each in self._cubic)
 
-    def __call__(self, values: np.ndarray, span: slice = slice(None)) -> np.ndarray:
-        """`(..., node)` to `(..., point)`, for a span of the targets."""
-        first, last, _ = span.indices(self._count)
-        moved, gappy = np.empty((*values.shape[:-1], last - first)), np.isnan(values).any()
-        for piece in self._pieces(first, last):
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """`(..., node)` to `(..., point)`."""
+        moved, gappy = np.empty((*values.shape[:-1], self._count)), np.isnan(values).any()
+        for piece in self._pieces():
             part = self._product(self._cubic, piece).apply(values)
             if gappy:
                 # A cubic reads two nodes on each side, and would widen every gap.
                 part = np.where(np.isnan(part), self._product(self._linear, piece).apply(values), part)
-            moved[..., piece.start - first : piece.stop - first] = part
+            moved[..., piece] = part
         return moved
 
     @cached_property
     def _linear(self) -> list[Stencil]:
-        return self._stencils(order=2)
+        return self._stencils(cubic=False)
 
-    def _stencils(self, order: int) -> list[Stencil]:
+    def _stencils(self, cubic: bool) -> list[Stencil]:
         return [
-            along_axis(source, targets, order) if targets.ndim == 1 else on_mesh(source, targets)
+            Axis(source).stencil(targets, cubic) if targets.ndim == 1 else Mesh(source).stencil(targets)
             for source, (targets, _) in zip(self._sources, self._distinct, strict=True)
         ]
 
-    def _pieces(self, first: int, last: int) -> Iterator[slice]:
+    def _pieces(self) -> Iterator[slice]:
         size = max(1, MOST_WEIGHTS // prod(each.nodes.shape[1] for each in self._cubic))
-        return (slice(start, min(start + size, last)) for start in range(first, last, size))
+        return (slice(start, start + size) for start in range(0, self._count, size))
 
     def _product(self, stencils: list[Stencil], piece: slice) -> Stencil:
         return reduce(

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+from branchtrunk.data.ingest import read_samples
+from branchtrunk.data.labels import label_text
+from branchtrunk.errors import UserError
+from making import cloud, read_file, ring, source
+
+CLEAN = "run,x,k,head (m)\na,0,2.5,1.5\na,0.5,2.5,2.25\nb,0,4,-0.5\nb,0.5,4,1e-3\n"
+EXPECTED = xr.Dataset(
+    {"k": ("run", [2.5, 4]), "head": (("run", "x"), [[1.5, 2.25], [-0.5, 1e-3]])}, {"run": ["a", "b"], "x": [0, 0.5]}
+)
+
+
+def table(folder, text, wanted=("k", "head"), **settings):
+    (folder / "a.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+    return read_file(folder / "a.csv", wanted, **{"sample_dim": "run"} | settings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").replace(".", ","),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",\n"),
+        "\ufeff" + CLEAN,
+        "Heads, measured in May\n\n" + CLEAN,
+        "Heads,,,\n,,,\n" + CLEAN.replace("\nb,0,", "\n\n,,,\nb,0,") + ",,,\n",
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "% Model: wells.mph\n% Nodes: 2\n% " + CLEAN,
+        "% Model: wells.mph\n% " + CLEAN.replace(",", "    "),
+        CLEAN.replace("run,x,k,head (m)", '"Run","x","K","Head [m]"'),
+        CLEAN.replace("1e-3", "1.0D-03").replace("-0.5", "−0.5"),
+    ],
+)
+def test_a_table_as_people_save_it_is_the_same_table(tmp_path, text):
+    found = table(tmp_path, text)
+    xr.testing.assert_equal(found, EXPECTED)
+    assert found["head"].attrs == {"units": "m"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "fix"),
+    [
+        (
+            CLEAN.replace("m)\n", "m)\nname,m,m/s,m\n"),
+            r"line 2: 'm' in the column 'x' is no number.*skip_rows: \[2\]",
+            {"skip_rows": 2},
+        ),
+        (CLEAN + "c,0\n", r"line 6 has 2 cells, but the table has 4 columns.*skip_rows", {"skip_rows": 6}),
+        (CLEAN.encode("utf-16"), "is not utf-8-sig text.*encoding", {"encoding": "utf-16"}),
+    ],
+)
+def test_the_setting_that_an_error_names_mends_it(tmp_path, text, message, fix):
+    with pytest.raises(UserError, match=message):
+        table(tmp_path, text)
+    xr.testing.assert_equal(table(tmp_path, text, csv=fix), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("k;head\n1,250;2\n", "the comma may be a decimal mark or group thousands"),
+        ("k;head\n1,25;2.5\n", "has both 1,25 and 2.5"),
+        ("k,k\n1,2\n", "two columns are called 'k'"),
+        (CLEAN + "b,0.5,4,7\n", "several rows have run = b, x = 0.5"),
+        ("run,k,head\na,1,2\na,1,3\n", "'run' repeats.*`coordinates`"),
+        ("time,head\n01/02/2024,1\n02/02/2024,2\n", "day first or month first.*date_format"),
+    ],
+)
+def test_what_is_ambiguous_is_not_guessed(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        table(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("2024-01-12", "2024-01-13"),
+        ("12/01/2024", "13/01/2024"),
+        ("1/12/2024", "1/13/2024"),
+        ("12.01.2024", "13.01.2024"),
+        ("12 Jan 2024", "13 Jan 2024"),
+        ("2024/01/12", "2024/01/13"),
+    ],
+)
+def test_dates_are_read_however_they_are_spelt(tmp_path, dates):
+    found = table(tmp_path, "time,head\n{},1\n{},\n".format(*dates), sample_dim="time")
+    assert label_text(found.time.variable).tolist() == ["2024-01-12", "2024-01-13"]
+    np.testing.assert_array_equal(found["head"], [1, np.nan])
+
+
+@pytest.mark.parametrize(("data", "kind"), [(ring(12).drop_vars("triangles"), "mesh"), (cloud(12, 9), "cloud")])
+def test_scattered_rows_in_any_order_become_nodes(tmp_path, data, kind):
+    rows = data.assign(a=data.a[:, 0]).to_dataframe().reset_index().drop(columns="node")
+    rows.sample(frac=1, random_state=0).to_csv(tmp_path / "a.csv", index=False)
+    samples = read_samples(source(tmp_path / "a.csv", inputs="a"))
+    assert [block.kind for block in samples.layout.blocks] == [kind]
+    found, expected = samples.dataset.sel(run=5), data.isel(run=5)
+    assert set(zip(found.x.values, found.u.values, strict=True)) == set(
+        zip(expected.x.values, expected.u.values, strict=True)
+    )
+    assert found.a == expected.a[0]

@@ -1,0 +1,59 @@
+"""Runs the workflow that the package carries, and reports on it in a few lines."""
+
+import csv
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from branchtrunk.cli.plan import Plan
+from branchtrunk.config.lookup import PACKAGE
+from branchtrunk.config.studies import read_config
+from branchtrunk.errors import about
+
+# A wheel has the workflow inside the package. A checkout has the package inside the workflow.
+ROOT = PACKAGE / "pipeline" if (PACKAGE / "pipeline").is_dir() else PACKAGE.parents[1]
+# An error, a note, or a progress bar.
+FROM_JOBS = re.compile(r"(error|note): |\S+ \[[#.]+\]")
+
+
+def run_pipeline(config: Path, options: list[str]) -> int:
+    """Returns the exit status. With any option but the cores, Snakemake speaks for itself."""
+    user = read_config(config)
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile"), "--configfile", str(config)]
+    command += ["--workflow-profile", str(ROOT / "profiles" / "default")]
+    if not re.fullmatch(r"((-c|--cores)[ =]?\w+)?", " ".join(options)):
+        return subprocess.run([*command, *options], check=False).returncode
+    with about(config):
+        plan = Plan(read_config(ROOT / "config" / "config.yaml"), user, ROOT / "scripts")
+    for note in plan.notes:
+        print(note, file=sys.stderr)
+    if status := _run_quietly([*command, *options]):
+        return status
+    with Path("results/summary.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            if row["best"] == "True":
+                error = float(row["relative_l2_mean"])
+                print(
+                    f"{row['study']}: {row['variant']} is best. Its mean relative error on {row['output']} is "
+                    f"{error:.2g}."
+                )
+    print("The report is results/report.html. Each study's surrogate is results/<study>/best.")
+    return 0
+
+
+def _run_quietly(command: list[str]) -> int:
+    """Show what the jobs say. Snakemake's own account is shown only if it fails and no job has said why."""
+    held, explained = [], False
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    ) as process:
+        for line in process.stdout or ():
+            if FROM_JOBS.match(line):
+                explained |= line.startswith("error: ")
+                print(line, end="", file=sys.stderr, flush=True)
+            else:
+                held.append(line)
+    if process.returncode and not explained:
+        print("".join(held[-60:]), end="", file=sys.stderr)
+    return process.returncode

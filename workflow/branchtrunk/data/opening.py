@@ -1,0 +1,122 @@
+"""Opens a file of any format as a Dataset, with the names and coordinates that the config gives."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+import numpy as np
+import xarray as xr
+
+from branchtrunk.config.reading import Reading, Spacing, parse_selection
+from branchtrunk.data.files import File
+from branchtrunk.data.request import Request, is_unnamed
+from branchtrunk.errors import UserError, about
+
+
+@contextmanager
+def open_file(file: File, reading: Reading, wanted: Sequence[str] = ()) -> Iterator[xr.Dataset]:
+    """Where the format allows, values are read when they are used. Times are numbers, with their units."""
+    sources = [parse_selection(text)[0] for text in reading.variables.values()]
+    request = Request(reading, file.name or file.path.stem, (*wanted, *sources))
+    module = file.reader
+    with about(file):
+        try:
+            raw = import_module(module).read(file.path, request)
+        except UserError:
+            raise
+        except ModuleNotFoundError as error:
+            raise UserError(f"reading it needs {error.name}. Install branchtrunk with its extra `formats`.") from None
+        except Exception as error:
+            # Each library has errors of its own for a damaged file.
+            raise _unreadable(file, error) from None
+        dataset = _arranged(raw, reading, wanted)
+    with raw:
+        try:
+            yield dataset
+        except (OSError, RuntimeError) as error:
+            raise UserError(f"{file}: {_unreadable(file, error)}") from None
+
+
+def _unreadable(file: File, error: Exception) -> UserError:
+    reason = str(getattr(error, "strerror", None) or error).partition("\n")[0][:150]
+    if file.path.is_file() and not file.path.stat().st_size:
+        reason = "it is empty"
+    return UserError(f"cannot be read as {file.path.suffix} ({reason or type(error).__name__}).")
+
+
+def _arranged(raw: xr.Dataset, reading: Reading, wanted: Sequence[str]) -> xr.Dataset:
+    variables = {str(name): each for name, each in raw.variables.items()}
+    # A run's parameters are often attributes of its file.
+    for name in {*wanted} & {*raw.attrs} - {*variables}:
+        variables[name] = xr.Variable((), raw.attrs[name])
+    dims = {dim for each in reading.dims.values() for dim in each} | {reading.sample_dim}
+    stacked = reading.sample_dim in raw.dims
+    variables = {name: _named(name, each, reading, dims, stacked) for name, each in variables.items()}
+    originals = dict(variables)
+    for name, text in reading.variables.items():
+        source, indices = parse_selection(text)
+        if source in originals:
+            try:
+                variables[name] = _named(name, originals[source][indices or ...], reading, dims, stacked)
+            except IndexError:
+                raise UserError(f"'{text}' does not fit the shape {originals[source].shape} of '{source}'.") from None
+    variables = _agreeing(variables, [*wanted, *reading.variables, *reading.coordinates, *dims], reading)
+    # pandas indexes no big-endian numbers.
+    variables |= {
+        name: each.astype(each.dtype.newbyteorder("="))
+        for name, each in variables.items()
+        if each.dims == (name,) and not each.dtype.isnative
+    }
+    dataset = xr.Dataset(variables).set_coords([name for name in raw.coords if name in variables])
+    spaced = {dim: _spaced(dim, dataset.sizes[dim], each) for dim, each in reading.axes.items() if dim in dataset.dims}
+    return dataset.assign_coords({dim: each for dim, each in spaced.items() if dim not in variables})
+
+
+def _named(name: str, variable: xr.Variable, reading: Reading, dims: set[str], stacked: bool) -> xr.Variable:
+    """With the axes that `dims` names for it. A vector that is called like a dimension is its coordinate."""
+    if not is_unnamed(variable):
+        return variable
+    squeezed = variable.squeeze()
+    names = reading.dims.get(name, (name,) if name in dims and squeezed.ndim == 1 else None)
+    if names is None:
+        return variable
+    one_sample = tuple(dim for dim in names if dim != reading.sample_dim)
+    # MATLAB adds and drops axes of length 1, and a file of one run has no axis of samples.
+    forms = (
+        [(reading.sample_dim, *one_sample)] if stacked and reading.sample_dim in variable.dims else [names, one_sample]
+    )
+    for form in forms:
+        for each in (variable, squeezed):
+            if each.ndim == len(form):
+                return xr.Variable(form, each._data, each.attrs, each.encoding)
+    raise UserError(
+        f"'{name}' has the shape {variable.shape}, but `dims` names {len(names)} axes for it: {list(names)}."
+    )
+
+
+def _agreeing(variables: dict[str, xr.Variable], used: Sequence[str], reading: Reading) -> dict[str, xr.Variable]:
+    """Without the unused variables whose sizes disagree with those of the used ones."""
+    sizes: dict[str, tuple[int, str]] = {}
+    left_out = set()
+    for name in dict.fromkeys(each for each in (*used, *variables) if each in variables):
+        own = {str(dim): size for dim, size in variables[name].sizes.items()}
+        clash = next((dim for dim, size in own.items() if sizes.get(dim, (size,))[0] != size), None)
+        if clash is None:
+            sizes = {dim: (size, name) for dim, size in own.items()} | sizes
+        elif name in used or name in sizes:
+            size, other = sizes[clash]
+            longer = name if own[clash] > size else other
+            origin = parse_selection(reading.variables.get(longer, longer))[0]
+            before = ":, " * variables[longer].dims.index(clash)
+            raise UserError(
+                f"'{name}' has {own[clash]} values along {clash}, but '{other}' has {size}. Check `dims`, or slice "
+                f'the longer one under `variables`, as in {longer}: "{origin}[{before}:{min(size, own[clash])}]".'
+            )
+        else:
+            left_out.add(name)
+    return {name: each for name, each in variables.items() if name not in left_out}
+
+
+def _spaced(dim: str, size: int, spacing: Spacing) -> xr.Variable:
+    last = spacing.first + (size - 1) * (spacing.step or 0) if spacing.last is None else spacing.last
+    return xr.Variable(dim, np.linspace(spacing.first, last, size), {"units": spacing.units} if spacing.units else {})

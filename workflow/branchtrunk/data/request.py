@@ -1,0 +1,54 @@
+"""What a reader is asked for, and how it hands back arrays whose axes have no names."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from branchtrunk.config.reading import Reading
+
+# Stands in the name of an axis that the file does not name.
+UNNAMED = "#"
+DEEPEST = 8
+
+
+@dataclass(frozen=True)
+class Request:
+    reading: Reading
+    name: str
+    """For a file that holds one array without a name."""
+    wanted: tuple[str, ...] = ()
+    """The variables that will be used. A reader may return others too."""
+
+
+def is_unnamed(variable: xr.Variable) -> bool:
+    return any(UNNAMED in str(dim) for dim in variable.dims)
+
+
+def unnamed(arrays: Mapping[str, Any]) -> xr.Dataset:
+    """The numbers and texts among nested arrays. Each is known by its own name, or by its path if that repeats."""
+    leaves = dict(_leaves(arrays, ()))
+    counts = Counter(path[-1] for path in leaves)
+    variables = {}
+    for path, values in leaves.items():
+        name = path[-1] if counts[path[-1]] == 1 else "_".join(path)
+        data, attrs = (values._data, values.attrs) if isinstance(values, xr.Variable) else (values, {})
+        variables[name] = xr.Variable([f"{name}{UNNAMED}{axis}" for axis in range(values.ndim)], data, attrs)
+    return xr.Dataset(variables)
+
+
+def _leaves(tree: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, (*path, str(key))) if len(path) < DEEPEST else ()
+            continue
+        try:
+            values = value if isinstance(value, xr.Variable) else np.asarray(value)
+        except ValueError:
+            # A list of arrays of different shapes.
+            continue
+        if values.dtype.kind in "fiubcSU" and values.size:
+            yield (*path, str(key)), values

@@ -1,0 +1,133 @@
+"""Opens the files that a surrogate is asked about, with the names that its training data had."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import permutations
+
+import xarray as xr
+
+from branchtrunk.config.reading import Reading
+from branchtrunk.data.assemble import match
+from branchtrunk.data.files import File
+from branchtrunk.data.layout import LAG, Field, Layout
+from branchtrunk.data.missing import load_values
+from branchtrunk.data.opening import open_file
+from branchtrunk.data.request import is_unnamed
+from branchtrunk.data.stack import run_names
+from branchtrunk.errors import UserError
+
+
+@contextmanager
+def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str, ...]]) -> Iterator[xr.Dataset]:
+    """One file is read as it is used. Several are joined as a study's are."""
+    reading, wanted = _reading(layout, dims), [field.name for field in layout.inputs]
+    given = [field.name for field in layout.inputs if field.name not in field.coordinates]
+    if len(given) == 1:
+        # A bare array can only be the one input, whatever its file is called.
+        known = layout.geometry | {*reading.dims} - {*given}
+        files = [file if file.name or file.path.stem in known else File(file.path, given[0]) for file in files]
+    groups: dict[tuple[str, ...], list[tuple[File, xr.Dataset]]] = {}
+    with ExitStack() as stack:
+        for file in files:
+            dataset = stack.enter_context(open_file(file, reading, wanted))
+            dataset = dataset.assign(
+                {
+                    field.name: _named(field, dataset, layout, file)
+                    for field in layout.inputs
+                    if field.name in dataset.variables and is_unnamed(dataset.variables[field.name])
+                }
+            )
+            if len(files) > 1:
+                dataset = load_values(
+                    dataset[
+                        [name for name in dataset.variables if name in {*wanted, *layout.geometry, layout.sample_dim}]
+                    ]
+                )
+                stack.close()
+            held = tuple(name for name in wanted if name in dataset.variables) or (str(file),)
+            groups.setdefault(held, []).append((file, dataset))
+        brief = len([each for each in groups.values() if len(each) > 1]) > 1
+        (first, inputs), *others = ((each[0][0], _stacked(each, layout, brief)) for each in groups.values())
+        for file, dataset in others:
+            inputs = match(inputs, dataset, (first, file), layout.sample_dim)
+        yield inputs
+
+
+def read_points(layout: Layout, file: File) -> xr.Dataset:
+    """A table lists points, and a bare array has a column for each coordinate."""
+    names = list(dict.fromkeys(name for field in layout.outputs for name in field.coordinates))
+    reading = Reading(sample_dim="point", csv=layout.reading.csv)
+    with open_file(File(file.path, "points"), reading, names) as dataset:
+        points = load_values(dataset)
+    if "points" in points and is_unnamed(array := points.variables["points"]):
+        if (array.shape[1:] or (1,)) != (len(names),):
+            raise UserError(
+                f"{file}: has the shape {array.shape}, but needs a row for each point and the columns {names}."
+            )
+        return xr.Dataset(
+            {name: ("point", each) for name, each in zip(names, array.values.reshape(-1, len(names)).T, strict=True)}
+        )
+    return points.assign(
+        {
+            name: ("point", points[name].values.ravel())
+            for name in names
+            if name in points and is_unnamed(points.variables[name])
+        }
+    )
+
+
+def _reading(layout: Layout, dims: dict[str, tuple[str, ...]]) -> Reading:
+    """A vector that is called like an axis is its coordinate, and a table is laid out like the training data."""
+    axes = {f"{name} axis": (name,) for field in layout.inputs for name in field.dims if name != LAG}
+    return layout.reading.model_copy(
+        update={"sample_dim": layout.sample_dim, "dims": axes | layout.reading.dims | dims}
+    )
+
+
+def _named(field: Field, dataset: xr.Dataset, layout: Layout, file: File) -> xr.Variable:
+    """By the lengths of its axes, where those leave one way to name them."""
+    array, sample_dim = dataset.variables[field.name], layout.sample_dim
+    sizes = field.sizes | {dim: dataset.sizes[dim] for dim in field.dims if dim in dataset.sizes}
+    names = field.dims if array.ndim == len(field.dims) else (sample_dim, *field.dims)
+    fitting = [
+        each
+        for each in permutations(names)
+        if len(each) == array.ndim
+        and all(sizes.get(dim, size) == size for dim, size in zip(each, array.shape, strict=True))
+    ]
+    if len(fitting) != 1:
+        raise UserError(
+            f"{file}: the shape {array.shape} of '{field.name}' does not show which axis is which. "
+            f"Name them in order, as in --dims {field.name}={','.join((sample_dim, *field.dims))}"
+        )
+    return xr.Variable(fitting[0], array._data, array.attrs)
+
+
+def _stacked(parts: list[tuple[File, xr.Dataset]], layout: Layout, brief: bool) -> xr.Dataset:
+    if len(parts) == 1:
+        return parts[0][1]
+    dim, files = layout.sample_dim, [file for file, _ in parts]
+    varying = [field.name for field in layout.inputs] + [
+        name for block in layout.blocks if block.per_sample for name in block.coordinates
+    ]
+    runs = [
+        each.reset_coords()
+        if dim in each.variables or dim in each.dims
+        else each.reset_coords().assign_coords({dim: name})
+        for (_, each), name in zip(parts, run_names(files, brief), strict=True)
+    ]
+    try:
+        return xr.concat(
+            runs,
+            dim,
+            data_vars=[name for name in dict.fromkeys(varying) if name in runs[0]],
+            coords="minimal",
+            compat="equals",
+            join="exact",
+            combine_attrs="no_conflicts",
+        )
+    except ValueError as error:
+        reason = str(error).partition("\n")[0][:150]
+        raise UserError(
+            f"{files[0]} and the files after it differ in their points or units ({reason}). Predict them one at a time."
+        ) from None

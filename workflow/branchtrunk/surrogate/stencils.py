@@ -1,0 +1,63 @@
+"""The nodes that a target point reads, and their weights."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy  # Its submodules load on first use, which most predictions never make.
+
+from branchtrunk.data.arrays import Variables, block_points
+from branchtrunk.data.cells import block_simplices
+from branchtrunk.data.layout import Block
+from branchtrunk.surrogate.namespace import Array
+
+# Points this close, as a share of the domain, are the same point: single precision rounds by less.
+SAME_POINT = 1e-6
+
+
+@dataclass(frozen=True)
+class Nodes:
+    block: Block
+    points: np.ndarray
+    """`(node, axis)`"""
+    simplices: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, block: Block, variables: Variables) -> Self:
+        """For variables without a sample dimension."""
+        return cls(block, block_points(block, variables, ""), block_simplices(block, variables))
+
+
+@dataclass(frozen=True)
+class Stencil:
+    nodes: Array
+    """`(point, neighbour)`"""
+    weights: Array
+    outside: Array
+    size: int
+    """The number of nodes to read from."""
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """`(..., node)` to `(..., point)`. A node without weight passes on no NaN."""
+        used = self.weights != 0
+        rows = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
+        matrix = scipy.sparse.csr_array(
+            (self.weights[used], self.nodes[used], rows), shape=(len(self.nodes), self.size)
+        )
+        moved = (matrix @ values.reshape(-1, self.size).T).T.reshape(*values.shape[:-1], -1)
+        moved[..., self.outside] = np.nan
+        return moved
+
+    def take(self, points: np.ndarray) -> "Stencil":
+        return Stencil(self.nodes[points], self.weights[points], self.outside[points], self.size)
+
+    def times(self, other: "Stencil") -> "Stencil":
+        neighbours = self.nodes.shape[1] * other.nodes.shape[1]
+        nodes = self.nodes[:, :, None] * other.size + other.nodes[:, None, :]
+        weights = self.weights[:, :, None] * other.weights[:, None, :]
+        return Stencil(
+            nodes.reshape(-1, neighbours),
+            weights.reshape(-1, neighbours),
+            self.outside | other.outside,
+            self.size * other.size,
+        )
