@@ -51,6 +51,7 @@ smoke-conda: setup
 benchmark: setup .venv-peers/installed
 	$(BIN)/python benchmarks/time_to_accuracy.py --peers .venv-peers/bin/python -o results/published/time_to_accuracy.csv
 	$(BIN)/python benchmarks/latency.py -o results/published/latency.csv
+	$(BIN)/python benchmarks/scaling.py -o results/published/scaling.csv
 
 # Regenerates the table and the pictures that the docs show.
 publish: setup

@@ -82,3 +82,10 @@ def test_an_output_that_spans_decades_is_as_accurate_in_its_small_samples(tmp_pa
     samples = ingested(data, tmp_path)
     test = part(samples, "test").dataset
     assert float(abs(surrogate(samples, model).predict(test).u / test.u - 1).max()) < 0.1
+
+
+def test_the_tails_of_a_pulse_are_not_magnified(tmp_path):
+    x, centres = np.linspace(0, 2, 100), np.random.default_rng(0).uniform(0.1, 0.9, (100, 1))
+    f, u = (np.exp(-((x - centres - shift) ** 2) / 0.02).astype("f4") for shift in (0, 0.5))
+    [(model, _)] = fitted(ingested(xr.Dataset({"f": (("run", "x"), f), "u": (("run", "x"), u)}), tmp_path), "linear")
+    assert model.scales["f"].spread.shape == (1, 1)

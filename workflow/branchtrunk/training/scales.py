@@ -48,7 +48,7 @@ def candidate_scales(field: Field, values: np.ndarray, action: Action | None, is
         return [plain, fit_scale(field, values, None, log=True)] if spans_decades(values).any() else [plain]
     logged = fit_scale(field, values, None, log=True)
     candidates = [plain, logged] if logged.log_floor.any() else [plain]
-    if field.points > 1:
+    if field.points > 1 and not _is_function(values):
         apart, logged = (fit_scale(field, values, None, pooled=False, log=log) for log in (False, True))
         spreads = np.where(apart.spread > 0, apart.spread, np.nan)
         if (np.fmax.reduce(spreads, axis=1) > SPREAD_RANGE * np.fmin.reduce(spreads, axis=1)).any():
@@ -56,6 +56,18 @@ def candidate_scales(field: Field, values: np.ndarray, action: Action | None, is
         if logged.log_floor.any():
             candidates.append(logged)
     return candidates
+
+
+def _is_function(values: np.ndarray) -> bool:
+    """Whether neighbouring sensors move together, as a list of parameters does not.
+
+    Scaled apart, the tail of a pulse would be magnified without bound when a new pulse lies there.
+    """
+    centred = np.nan_to_num(values - observed_mean(values, 0))
+    sizes = np.linalg.norm(centred, axis=0)
+    unit = centred / np.where(sizes > 0, sizes, 1)
+    correlations = np.abs((unit[..., 1:] * unit[..., :-1]).sum(axis=0))[(sizes[:, 1:] > 0) & (sizes[:, :-1] > 0)]
+    return not len(correlations) or bool(np.median(correlations) > 0.5)
 
 
 def no_scale(scale: Scale) -> Scale:
