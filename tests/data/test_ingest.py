@@ -89,6 +89,14 @@ def test_files_may_write_the_same_points_in_different_ways(tmp_path, change, oth
     assert_same(read_samples(source(tmp_path / "b*.nc")), ingested(data, tmp_path))
 
 
+def test_a_mesh_may_be_numbered_anew_in_another_file(tmp_path):
+    data, order = ring(24), np.random.default_rng(0).permutation(96)
+    data.isel(run=slice(10)).to_netcdf(tmp_path / "b1.nc")
+    other = data.isel(run=slice(10, None), node=order)
+    other.assign(triangles=other.triangles.copy(data=np.argsort(order)[other.triangles])).to_netcdf(tmp_path / "b2.nc")
+    assert_same(read_samples(source(tmp_path / "b*.nc", inputs="a")), ingested(data, tmp_path, inputs="a"))
+
+
 def test_daily_files_keep_their_dates(tmp_path):
     data = waves(12).assign_coords(run=pd.date_range("2000-01-01", periods=12))
     for k in range(12):

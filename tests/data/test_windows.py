@@ -71,3 +71,18 @@ def test_a_state_that_predicts_itself_gets_a_second_name(tmp_path):
 def test_a_window_that_does_not_fit_is_refused(tmp_path, window, message):
     with pytest.raises(UserError, match=message):
         ingested(rainfall(), tmp_path, **RAINFALL | {"window": window})
+
+
+def test_a_record_that_is_stored_twice_stays_on_one_side(tmp_path):
+    data = trajectories().isel(run=[*range(10)] * 2).assign_coords(run=range(20))
+    samples = ingested(data, tmp_path, **STEPPING)
+    assert not {*part(samples, "train").dataset.u_next.values.flat} & {
+        *part(samples, "test").dataset.u_next.values.flat
+    }
+
+
+def test_a_diverged_record_is_named(tmp_path):
+    data = trajectories()
+    data["u"][4] = np.nan
+    with pytest.raises(UserError, match=r"run 4 has no window .* `exclude`"):
+        ingested(data, tmp_path, **STEPPING)

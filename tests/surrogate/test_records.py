@@ -27,6 +27,8 @@ def test_a_rollout_follows_the_trajectories(tmp_path, forced):
     if forced:
         with pytest.raises(UserError, match="Step 30 needs 'push' at 31 times"):
             model.rollout(start, 40)
+        with pytest.raises(UserError, match=r"'time' has steps of 1, but of 0\.5"):
+            model.rollout(start.drop_isel(time=9), 20)
 
 
 def test_pairs_of_states_roll_out_without_windows(tmp_path):

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 import xarray as xr
+import zarr
 
-from branchtrunk.data.files import SUFFIXES, find_files
+from branchtrunk.data.files import SUFFIXES, File, find_files
 from branchtrunk.data.ingest import read_samples
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.files import open_inputs
@@ -136,3 +137,35 @@ def test_a_truncated_file_is_named(tmp_path, write):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(UserError, match=rf"^[^\n]*{path.name}: [^\n]*$"):
         read_samples(settings)
+
+
+def test_each_hdf5_run_and_bare_zarr_array_is_unpacked_by_its_own_attributes(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        for k in (1, 2):
+            file.create_dataset(f"run{k}/u", data=np.int16([10, -k])).attrs.update(
+                scale_factor=k / 2, _FillValue=np.int16(-k)
+            )
+    np.testing.assert_array_equal(read_file(tmp_path / "a.h5", ["u"]).u, [[5, np.nan], [10, np.nan]])
+    zarr.create_array(
+        tmp_path / "u.zarr", data=np.array([10, -9]), attributes={"scale_factor": 0.5, "missing_value": -9}
+    )
+    np.testing.assert_array_equal(read_file(tmp_path / "u.zarr").u, [5, np.nan])
+
+
+def test_batches_must_have_partners(tmp_path):
+    for name, numbers in (("f", (1, 2)), ("u", (1, 3))):
+        for k in numbers:
+            np.save(tmp_path / f"{name}_{k}.npy", ARRAYS[name] * k)
+    with pytest.raises(UserError, match="numbered 2, 3 have no partner"):
+        read_samples(source({name: str(tmp_path / f"{name}_*.npy") for name in "fu"}, **DIMS))
+
+
+def test_a_finer_bare_array_is_not_placed_by_the_step_of_training(tmp_path):
+    np.savez(tmp_path / "a.npz", f=ARRAYS["f"], u=ARRAYS["u"])
+    np.savez(tmp_path / "new.npz", f=np.ones((2, 39)))
+    layout = read_samples(source(tmp_path / "a.npz", axes={"s": {"step": 0.1}}, **DIMS)).layout
+    with (
+        pytest.raises(UserError, match="has 39 points along s, and not 20"),
+        open_inputs(layout, [File(tmp_path / "new.npz")], {}),
+    ):
+        pass

@@ -70,7 +70,11 @@ def test_the_setting_that_an_error_names_mends_it(tmp_path, text, message, fix):
         ("k;head\n1,25;2.5\n", "has both 1,25 and 2.5"),
         ("k,k\n1,2\n", "two columns are called 'k'"),
         (CLEAN + "b,0.5,4,7\n", "several rows have run = b, x = 0.5"),
-        ("run,k,head\na,1,2\na,1,3\n", "'run' repeats.*`coordinates`"),
+        ("run,k,head\na,1,2\na,1,3\n", "line 3: 'run' repeats a.*`coordinates`"),
+        (CLEAN + "Total,1,13,3\n", "line 6 looks like a total"),
+        ("0,1,2\n5,6,7\n", "line 1 counts the columns"),
+        ("k,head_1.1,head_1.10\n1,2,3\n", "stand at the same place"),
+        ("k,head_1 (m),head_2 (mm)\n1,2,3\n", "different units: m, mm"),
         ("time,head\n01/02/2024,1\n02/02/2024,2\n", "day first or month first.*date_format"),
     ],
 )
@@ -88,6 +92,7 @@ def test_what_is_ambiguous_is_not_guessed(tmp_path, text, message):
         ("12.01.2024", "13.01.2024"),
         ("12 Jan 2024", "13 Jan 2024"),
         ("2024/01/12", "2024/01/13"),
+        ("20240112", "20240113"),
     ],
 )
 def test_dates_are_read_however_they_are_spelt(tmp_path, dates):
@@ -107,3 +112,39 @@ def test_scattered_rows_in_any_order_become_nodes(tmp_path, data, kind):
         zip(expected.x.values, expected.u.values, strict=True)
     )
     assert found.a == expected.a[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "places"),
+    [
+        ("u0_10,U0_2,u0_1", [1, 2, 10]),
+        ("u0_+1,u0_.5,u0_-1", [-1, 0.5, 1]),
+        ("u0[3],u0[2],u0[1]", [1, 2, 3]),
+    ],
+)
+def test_the_columns_of_a_field_are_ordered_by_their_place(tmp_path, header, places):
+    found = table(tmp_path, f"time,{header}\n7,3,2,1\n8,6,5,4\n", ["u0"])
+    assert (found.u0.values.tolist(), found.u0_point.values.tolist()) == ([[1, 2, 3], [4, 5, 6]], places)
+
+
+def test_labels_stay_as_they_are_written(tmp_path):
+    for labels in (["001", "002"], ["1.1", "1.10"], ["1_1", "1_2"], ["a", "#1"]):
+        assert table(tmp_path, "run,k\n{},1\n{},2\n".format(*labels)).run.values.tolist() == labels
+
+
+def test_a_field_with_one_reading_in_each_run_is_no_scalar(tmp_path):
+    assert table(tmp_path, "run,x,head\na,0,1\na,1,\nb,0,\nb,1,2\n")["head"].dims == ("run", "x")
+
+
+def test_a_run_that_is_all_zero_is_still_a_field(tmp_path):
+    for k in range(10):
+        (tmp_path / f"r{k}.csv").write_text(f"x,f,u\n0,{k},0\n1,{k},{9 - k}\n")
+    samples = read_samples(source(tmp_path / "*.csv"))
+    assert (samples.dataset.f.dims, samples.dataset.u.dims) == (("run",), ("run", "x"))
+
+
+def test_tables_that_share_a_column_are_not_paired_by_order(tmp_path):
+    for name in "fu":
+        (tmp_path / f"{name}.csv").write_text(f"case,{name}\n" + "".join(f"{k},{k}\n" for k in range(10)))
+    with pytest.raises(UserError, match="set `sample_dim: case`"):
+        read_samples(source(tmp_path / "*.csv"))

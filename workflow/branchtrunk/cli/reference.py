@@ -51,12 +51,18 @@ def _table(kinds: dict[str, type[Settings]]) -> str:
         for name, kind in owners.items():
             defaults.setdefault(_default(kind.model_fields[key]), []).append(name)
         shown = "; ".join(
-            text if len(names) == len(kinds) else f"{text} ({', '.join(names)})" for text, names in defaults.items()
+            text if len(names) == len(kinds) else f"{text} ({_group(names, kinds)})".strip()
+            for text, names in defaults.items()
         )
         first = next(iter(owners.values()))
         default = f"`auto`: {shown}" if key in AUTO else shown
         rows.append(f"| `{key}` | {default} | {_values(first.model_fields[key])} | {_meaning(first, key)} |")
     return "\n".join(rows)
+
+
+def _group(names: list[str], kinds: dict[str, type[Settings]]) -> str:
+    networks = [name for name, kind in kinds.items() if getattr(kind, "iterative", False)]
+    return "networks" if names == networks else ", ".join(names)
 
 
 def _default(field: FieldInfo) -> str:
@@ -75,7 +81,11 @@ def _values(field: FieldInfo) -> str:
         ]
         return bounds + [word for each in (*get_args(hint), *getattr(hint, "metadata", ())) for word in words(each)]
 
-    return ", ".join(dict.fromkeys(words(field.annotation) + words(field)))
+    # A later bound on the same side is the tighter one.
+    found = words(field.annotation) + words(field)
+    return ", ".join(
+        {"low" if word[0] in ">≥" else "high" if word[0] in "<≤" else word: word for word in found}.values()
+    )
 
 
 def _meaning(kind: type[Settings], key: str) -> str:

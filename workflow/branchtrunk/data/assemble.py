@@ -13,7 +13,7 @@ import xarray as xr
 from branchtrunk.data.cells import corners
 from branchtrunk.data.files import File
 from branchtrunk.data.labels import label_text
-from branchtrunk.data.stack import concatenate, same_values, stack
+from branchtrunk.data.stack import concatenate, run_names, same_values, stack
 from branchtrunk.data.survey import Survey, survey
 from branchtrunk.errors import UserError, listing
 
@@ -50,7 +50,11 @@ def _join(study: Survey) -> xr.Dataset:
     first, *others = study.groups
     dataset = stack(first, study)
     for files in others:
-        dataset = match(dataset, stack(files, study), (first[0], files[0]), study.source.sample_dim)
+        part = stack(files, study)
+        batched = len(first) > 1 and len(files) > 1 and study.source.sample_dim not in part.coords
+        if batched and (odd := {*run_names(first, brief=True)} ^ {*run_names(files, brief=True)}):
+            raise UserError(f"{first[0]} and {files[0]}: the files numbered {listing(sorted(odd))} have no partner.")
+        dataset = match(dataset, part, (first[0], files[0]), study.source.sample_dim)
     return dataset
 
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from branchtrunk.config.source import Source
 from branchtrunk.data.assemble import assemble
@@ -69,12 +70,24 @@ def _split_windows(records: Samples, layout: Layout, source: Source) -> tuple[Sa
     samples = Samples(layout, windows.dataset)
     check_values(samples)
     marks = _marks(samples, source.split.group_variable)
-    if marks is None and len(set(windows.runs)) < RECORDS_TO_HOLD_OUT:
+    several = layout.sample_dim != source.window.along
+    if several and len(lost := np.setdiff1d(np.arange(len(records)), windows.runs)):
+        raise UserError(
+            f"{layout.sample_dim} {listing(records.labels[lost])} has no window without missing values. To leave it out, list it under `exclude`."
+        )
+    if windows.left_out:
+        print(f"note: left out {windows.left_out} windows that span a break or have missing values.", file=sys.stderr)
+    # Records that pass through the same state, such as rest, are no copies. Records that agree throughout are.
+    record = pd.factorize(np.array(_fingerprints(records), dtype=object))[0][windows.runs] if several else windows.runs
+    if marks is None and len(set(record)) < RECORDS_TO_HOLD_OUT:
         split = split_in_time(windows.presents, source.split)
     else:
-        # Records may pass through the same state, such as rest, without being copies.
-        split = assign_splits(range(len(samples)), windows.runs if marks is None else marks, source.split)
-    return samples, without_overlaps(split, windows.runs, windows.presents, source.window.history + source.window.ahead)
+        split = assign_splits(
+            (record * len(records.dataset[source.window.along]) + windows.presents).tolist(),
+            record if marks is None else marks,
+            source.split,
+        )
+    return samples, without_overlaps(split, record, windows.presents, source.window.history + source.window.ahead)
 
 
 def _marks(samples: Samples, name: str | None) -> np.ndarray | None:
@@ -93,6 +106,10 @@ def _without(samples: Samples, exclude: tuple[str, ...]) -> Samples:
 def _fingerprints(samples: Samples) -> list[object]:
     """Equal for samples with the same inputs, which must not lie on both sides of a split."""
     inputs = [samples.values(field) for field in samples.layout.inputs]
+    # A copy may have been saved in single precision. That precision would erase a small variation on an offset.
+    inputs = [
+        each.astype("f4") if np.nanstd(each) > 1e-3 * np.nanmax(np.abs(each)) > 1e-30 else each for each in inputs
+    ]
     return [
         hashlib.sha256(b"".join(each.tobytes() for each in sample)).digest() for sample in zip(*inputs, strict=True)
     ]

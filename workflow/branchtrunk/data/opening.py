@@ -1,6 +1,6 @@
 """Opens a file of any format as a Dataset, with the names and coordinates that the config gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
@@ -14,10 +14,12 @@ from branchtrunk.errors import UserError, about
 
 
 @contextmanager
-def open_file(file: File, reading: Reading, wanted: Sequence[str] = ()) -> Iterator[xr.Dataset]:
+def open_file(
+    file: File, reading: Reading, wanted: Sequence[str] = (), known: Mapping[str, Mapping[str, int]] | None = None
+) -> Iterator[xr.Dataset]:
     """Where the format allows, values are read when they are used. Times are numbers, with their units."""
     sources = [parse_selection(text)[0] for text in reading.variables.values()]
-    request = Request(reading, file.name or file.path.stem, (*wanted, *sources))
+    request = Request(reading, file.name or file.path.stem, (*wanted, *sources), known or {})
     module = file.reader
     with about(file):
         try:
@@ -29,7 +31,7 @@ def open_file(file: File, reading: Reading, wanted: Sequence[str] = ()) -> Itera
         except Exception as error:
             # Each library has errors of its own for a damaged file.
             raise _unreadable(file, error) from None
-        dataset = _arranged(raw, reading, wanted)
+        dataset = _arranged(raw, request, wanted)
     with raw:
         try:
             yield dataset
@@ -44,12 +46,14 @@ def _unreadable(file: File, error: Exception) -> UserError:
     return UserError(f"cannot be read as {file.path.suffix} ({reason or type(error).__name__}).")
 
 
-def _arranged(raw: xr.Dataset, reading: Reading, wanted: Sequence[str]) -> xr.Dataset:
+def _arranged(raw: xr.Dataset, request: Request, wanted: Sequence[str]) -> xr.Dataset:
+    reading = request.reading
+    seen = {dim: size for sizes in request.known.values() for dim, size in sizes.items()}
     variables = {str(name): each for name, each in raw.variables.items()}
     # A run's parameters are often attributes of its file.
     for name in {*wanted} & {*raw.attrs} - {*variables}:
         variables[name] = xr.Variable((), raw.attrs[name])
-    dims = {dim for each in reading.dims.values() for dim in each} | {reading.sample_dim}
+    dims = {dim for each in reading.dims.values() for dim in each} | {reading.sample_dim, *seen}
     stacked = reading.sample_dim in raw.dims
     variables = {name: _named(name, each, reading, dims, stacked) for name, each in variables.items()}
     originals = dict(variables)
@@ -68,8 +72,14 @@ def _arranged(raw: xr.Dataset, reading: Reading, wanted: Sequence[str]) -> xr.Da
         if each.dims == (name,) and not each.dtype.isnative
     }
     dataset = xr.Dataset(variables).set_coords([name for name in raw.coords if name in variables])
-    spaced = {dim: _spaced(dim, dataset.sizes[dim], each) for dim, each in reading.axes.items() if dim in dataset.dims}
-    return dataset.assign_coords({dim: each for dim, each in spaced.items() if dim not in variables})
+    for dim in {*reading.axes} & {*dataset.dims} - {*variables}:
+        spacing, size = reading.axes[dim], dataset.sizes[dim]
+        if spacing.step and seen.get(dim, size) != size:
+            raise UserError(
+                f"has {size} points along {dim}, and not {seen[dim]}. Give it a coordinate '{dim}' to place them."
+            )
+        dataset = dataset.assign_coords({dim: _spaced(dim, size, spacing)})
+    return dataset
 
 
 def _named(name: str, variable: xr.Variable, reading: Reading, dims: set[str], stacked: bool) -> xr.Variable:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,18 @@ from branchtrunk.config.reading import Reading
 # Stands in the name of an axis that the file does not name.
 UNNAMED = "#"
 DEEPEST = 8
+CF_ATTRS = (
+    "units",
+    "long_name",
+    "calendar",
+    "_FillValue",
+    "missing_value",
+    "scale_factor",
+    "add_offset",
+    "valid_range",
+    "valid_min",
+    "valid_max",
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +34,8 @@ class Request:
     """For a file that holds one array without a name."""
     wanted: tuple[str, ...] = ()
     """The variables that will be used. A reader may return others too."""
+    known: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """The sizes within one sample of variables that were seen before."""
 
 
 def is_unnamed(variable: xr.Variable) -> bool:
@@ -35,9 +49,14 @@ def unnamed(arrays: Mapping[str, Any]) -> xr.Dataset:
     variables = {}
     for path, values in leaves.items():
         name = path[-1] if counts[path[-1]] == 1 else "_".join(path)
-        data, attrs = (values._data, values.attrs) if isinstance(values, xr.Variable) else (values, {})
+        data, given = (values._data, values.attrs) if isinstance(values, xr.Variable) else (values, {})
+        attrs = {
+            key: each.decode() if isinstance(each, bytes) else each for key, each in given.items() if key in CF_ATTRS
+        }
         variables[name] = xr.Variable([f"{name}{UNNAMED}{axis}" for axis in range(values.ndim)], data, attrs)
-    return xr.Dataset(variables)
+    dataset = xr.Dataset(variables)
+    described = any(each.attrs for each in variables.values())
+    return xr.decode_cf(dataset, decode_times=False, decode_timedelta=False) if described else dataset
 
 
 def _leaves(tree: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:

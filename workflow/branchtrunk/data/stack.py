@@ -9,6 +9,7 @@ import xarray as xr
 
 from branchtrunk.data.files import File
 from branchtrunk.data.labels import label_order, label_text
+from branchtrunk.data.layout import Block
 from branchtrunk.data.missing import load_values
 from branchtrunk.data.opening import open_file
 from branchtrunk.data.survey import Survey
@@ -38,6 +39,10 @@ def concatenate(parts: list[xr.Dataset], paths: Sequence[File], names: list[str]
         ]
     for path, part in zip(paths[1:], parts[1:], strict=True):
         _check_alike(part, path, parts[0], paths[0], dim)
+    for name in parts[0].variables:
+        stated = {part.variables[name].attrs.get("units"): path for path, part in zip(paths, parts, strict=True)}
+        if len(units := [f"'{each}' in {path}" for each, path in stated.items() if each]) > 1:
+            raise UserError(f"'{name}' is in {units[0]}, but in {units[1]}. Convert it first.")
     dataset = xr.concat(parts, dim, data_vars="minimal", coords="minimal", compat="override", join="override")
     timed = study.source.window and study.source.window.along == dim
     if dim in dataset.coords and len(paths) > 1 and dataset.indexes[dim].has_duplicates and not timed:
@@ -81,7 +86,8 @@ def _read(path: File, name: str, study: Survey) -> xr.Dataset:
     """The variables that the study uses, in the units and order that all files share, with a sample dimension."""
     layout, dim = study.layout, study.source.sample_dim
     used = {dim, *study.source.sampled, *layout.geometry}
-    with open_file(path, study.source, study.source.sampled) as dataset:
+    known = {field.name: field.sizes for field in layout.fields if field.name in study.source.sampled}
+    with open_file(path, study.source, study.source.sampled, known) as dataset:
         part = load_values(dataset.drop_vars([each for each in dataset.variables if each not in used])).reset_coords()
     with about(path):
         part = _ordered(_converted(part, study), study)
@@ -99,7 +105,7 @@ def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
     variables = {}
     for name, variable in ((str(name), each) for name, each in part.variables.items()):
         reference = study.header.variables.get(name, variable)
-        attrs = kept_attrs(reference)
+        attrs = kept_attrs(variable) | kept_attrs(reference)
         if variable.dtype == np.float16:
             variable = variable.astype(np.float32)
         if reference.dtype.kind in "fiub" and (name != study.source.sample_dim or variable.dtype.kind in "fiub"):
@@ -125,7 +131,29 @@ def _ordered(part: xr.Dataset, study: Survey) -> xr.Dataset:
         if name in part.variables and part.sizes[dim] == header.sizes[dim]:
             order = label_order(name, part.variables[name], header.variables[name], f"in {study.origins[name]}")
             part = part if order is None else part.isel({dim: order})
+    for block in study.layout.blocks:
+        if (
+            block.kind == "mesh"
+            and block.shape == (part.sizes.get(block.dims[0]),)
+            and {*block.coordinates} <= {*part.variables}
+        ):
+            part = _nodes_in_order(part, header, block)
     return part
+
+
+def _nodes_in_order(part: xr.Dataset, header: xr.Dataset, block: Block) -> xr.Dataset:
+    """A solver may number the same nodes anew in each run. Other nodes are left as they are, to be refused."""
+    if all(same_values(part.variables[name], header.variables[name]) for name in block.coordinates):
+        return part
+    ours, theirs = (
+        np.lexsort([each[name].values.astype("f4") for name in block.coordinates]) for each in (part, header)
+    )
+    part = part.isel({block.dims[0]: ours[np.argsort(theirs)]})
+    return (
+        part.assign({block.cells: header.variables[block.cells].compute()})
+        if block.cells and block.cells in part
+        else part
+    )
 
 
 def _check_alike(part: xr.Dataset, path: File, first: xr.Dataset, first_path: File, dim: str) -> None:
@@ -135,7 +163,10 @@ def _check_alike(part: xr.Dataset, path: File, first: xr.Dataset, first_path: Fi
     for name, expected in first.variables.items():
         found = part.variables[name]
         if set(found.dims) != set(expected.dims):
-            raise UserError(f"{path}: '{name}' has the dimensions {found.dims}, but {expected.dims} in {first_path}.")
+            raise UserError(
+                f"{path}: '{name}' has the dimensions {found.dims}, but {expected.dims} in {first_path}. "
+                "If it only happens to be constant in one, state them under `dims`."
+            )
         for each, size in expected.sizes.items():
             if each != dim and found.sizes[each] != size:
                 way_out = (

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations
 
 import xarray as xr
 
@@ -89,6 +90,7 @@ def _survey(source: Source, paths: list[File], several: bool) -> Survey:
                 f"`dims`, as in `dims: {{{name}: [{source.sample_dim}, x]}}`. `branchtrunk inspect` proposes them."
             )
     _check_groups(groups, variables, source, several)
+    _check_keys({path: each for path, each in headers.items() if path.format == "table"}, source.sample_dim)
     try:
         header = xr.Dataset(variables).set_coords({name for each in headers.values() for name in each.coords})
     except ValueError as error:
@@ -101,6 +103,16 @@ def _survey(source: Source, paths: list[File], several: bool) -> Survey:
             has = listing(headers[path].variables) or "none"
             raise UserError(f"{path}: has no variable '{source.inputs[0]}'. It has: {has}.")
     return Survey(source, layout, header, origins, list(groups.values()))
+
+
+def _check_keys(tables: dict[File, xr.Dataset], dim: str) -> None:
+    """Tables without labels are matched in order, which is not safe if a column could be their label."""
+    for (ours, left), (theirs, right) in combinations(tables.items(), 2):
+        for name in {*left.variables} & {*right.variables} if dim not in {*left.variables, *right.variables} else ():
+            if left[name].dims == right[name].dims == (dim,):
+                raise UserError(
+                    f"{ours} and {theirs}: both have '{name}'. To match their rows by it, set `sample_dim: {name}`."
+                )
 
 
 def _check_groups(

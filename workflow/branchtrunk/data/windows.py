@@ -27,6 +27,7 @@ class Windows:
     """The record that each sample is from."""
     presents: np.ndarray
     """The position of each sample's present in time."""
+    left_out: int
 
 
 def output_name(name: str, source: Source) -> str:
@@ -100,12 +101,13 @@ def cut_windows(dataset: xr.Dataset, layout: Layout, source: Source, window: Win
     shared = dataset.drop_dims({dim, along}, errors="ignore")
     coordinates = {dim: labels} | ({LAG: lags(window)} if window.history > 1 else {})
     cut = shared.assign(variables).assign_coords(coordinates)
+    possible = count * len(range(window.history - 1, dataset.sizes[along] - window.ahead, window.stride))
     whole = np.ones(len(runs), dtype=bool)
     for field in layout.fields:
         missing = cut[field.name].isnull()
         lacking = (missing & ~missing.all(dim)).any(field.dims) if field in layout.inputs else missing.all(field.dims)
         whole &= ~lacking.values
-    return Windows(cut.isel({dim: whole}), runs[whole], presents[whole])
+    return Windows(cut.isel({dim: whole}), runs[whole], presents[whole], possible - int(whole.sum()))
 
 
 def lags(window: Window) -> np.ndarray:

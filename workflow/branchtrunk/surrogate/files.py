@@ -20,7 +20,9 @@ from branchtrunk.errors import UserError
 @contextmanager
 def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str, ...]]) -> Iterator[xr.Dataset]:
     """One file is read as it is used. Several are joined as a study's are."""
-    reading, wanted = _reading(layout, dims), [field.name for field in layout.inputs]
+    reading = layout.reading.model_copy(update={"sample_dim": layout.sample_dim, "dims": layout.reading.dims | dims})
+    wanted = [field.name for field in layout.inputs]
+    sizes = {field.name: {dim: size for dim, size in field.sizes.items() if dim != LAG} for field in layout.fields}
     given = [field.name for field in layout.inputs if field.name not in field.coordinates]
     if len(given) == 1:
         # A bare array can only be the one input, whatever its file is called.
@@ -29,7 +31,7 @@ def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str
     groups: dict[tuple[str, ...], list[tuple[File, xr.Dataset]]] = {}
     with ExitStack() as stack:
         for file in files:
-            dataset = stack.enter_context(open_file(file, reading, wanted))
+            dataset = stack.enter_context(open_file(file, reading, wanted, sizes))
             dataset = dataset.assign(
                 {
                     field.name: _named(field, dataset, layout, file)
@@ -76,14 +78,6 @@ def read_points(layout: Layout, file: File) -> xr.Dataset:
     )
 
 
-def _reading(layout: Layout, dims: dict[str, tuple[str, ...]]) -> Reading:
-    """A vector that is called like an axis is its coordinate, and a table is laid out like the training data."""
-    axes = {f"{name} axis": (name,) for field in layout.inputs for name in field.dims if name != LAG}
-    return layout.reading.model_copy(
-        update={"sample_dim": layout.sample_dim, "dims": axes | layout.reading.dims | dims}
-    )
-
-
 def _named(field: Field, dataset: xr.Dataset, layout: Layout, file: File) -> xr.Variable:
     """By the lengths of its axes, where those leave one way to name them."""
     array, sample_dim = dataset.variables[field.name], layout.sample_dim
@@ -109,6 +103,11 @@ def _stacked(parts: list[tuple[File, xr.Dataset]], layout: Layout, brief: bool) 
     dim, files = layout.sample_dim, [file for file, _ in parts]
     varying = [field.name for field in layout.inputs] + [
         name for block in layout.blocks if block.per_sample for name in block.coordinates
+    ]
+    axes = {block.dims[0] for block in layout.blocks if block.kind == "axis"}
+    parts = [
+        (file, each.sortby([*axes & {*each.indexes}])) if axes & {*each.indexes} else (file, each)
+        for file, each in parts
     ]
     runs = [
         each.reset_coords()

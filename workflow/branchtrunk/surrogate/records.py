@@ -39,7 +39,7 @@ def roll_out(layout: Layout, inputs: xr.Dataset, steps: int, predict: Predict) -
     feedback = layout.feedback or _evident_feedback(layout)
     if steps < 1:
         raise UserError(f"A rollout needs at least 1 step, not {steps}.")
-    record = _in_step(layout, inputs) if is_record(layout, inputs) else None
+    record = _in_step(layout, inputs, stepping=True) if is_record(layout, inputs) else None
     state = inputs if record is None else _present(layout, record, 0)
     results = []
     for step in range(1, steps + 1):
@@ -91,16 +91,23 @@ def _evident_feedback(layout: Layout) -> dict[str, str]:
     return {layout.outputs[0].name: alike[0].name}
 
 
-def _in_step(layout: Layout, record: xr.Dataset) -> xr.Dataset:
+def _in_step(layout: Layout, record: xr.Dataset, stepping: bool = False) -> xr.Dataset:
     """In time order. A history at another time step would look like a valid one, and mean something else."""
     assert layout.window
     along = layout.window.along
     record = in_time_order(record, along)
-    if layout.time_step and along in record.variables and record.sizes[along] > 1 and layout.window.history > 1:
-        step = usual_step(in_units(along, record.variables[along], layout.time_attrs).values)
-        if not 0.9 < step / layout.time_step < 1.11:
+    if (
+        layout.time_step
+        and along in record.variables
+        and record.sizes[along] > 1
+        and (stepping or layout.window.history > 1)
+    ):
+        times = in_units(along, record.variables[along], layout.time_attrs).values
+        # A prediction skips a break, but a rollout would step across it.
+        steps = np.diff(times) if stepping else np.array([usual_step(times)])
+        if len(odd := steps[np.abs(steps / layout.time_step - 1) > 0.11]):
             raise UserError(
-                f"'{along}' has steps of {step:g}, but of {layout.time_step:g} in training. Resample the record."
+                f"'{along}' has steps of {odd[0]:g}, but of {layout.time_step:g} in training. Resample the record."
             )
     return record
 

@@ -11,19 +11,10 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from branchtrunk.data.files import natural
+from branchtrunk.data.missing import masked
 from branchtrunk.data.request import DEEPEST, Request, unnamed
-from branchtrunk.errors import UserError
-
-CF_ATTRS = (
-    "units",
-    "long_name",
-    "calendar",
-    "_FillValue",
-    "missing_value",
-    "scale_factor",
-    "add_offset",
-    "valid_range",
-)
+from branchtrunk.data.units import kept_attrs
+from branchtrunk.errors import UserError, listing
 
 
 def read(path: Path, request: Request) -> xr.Dataset:
@@ -34,7 +25,7 @@ def read(path: Path, request: Request) -> xr.Dataset:
         if runs:
             parts = [unnamed(_tree(path, parent[name], set())) for name in runs]
             dataset = dataset.assign(_stacked(parts, runs, request)).assign_coords({request.reading.sample_dim: runs})
-    return xr.decode_cf(dataset, decode_times=False, decode_timedelta=False)
+    return dataset
 
 
 class Stored(BackendArray):
@@ -68,13 +59,10 @@ def _tree(path: Path, group: h5py.Group, skipped: set[str], depth: int = 0) -> d
         elif isinstance(item, h5py.Dataset) and h5py.check_string_dtype(item.dtype):
             tree[name] = np.array(item.asstr()[()], dtype=str)
         elif isinstance(item, h5py.Dataset) and item.shape is not None:
-            attrs = {
-                key: each.decode() if isinstance(each, bytes) else each
-                for key, each in item.attrs.items()
-                if key in CF_ATTRS
-            }
             tree[name] = xr.Variable(
-                [f"axis{k}" for k in range(item.ndim)], indexing.LazilyIndexedArray(Stored(path, item)), attrs
+                [f"axis{k}" for k in range(item.ndim)],
+                indexing.LazilyIndexedArray(Stored(path, item)),
+                dict(item.attrs),
             )
     return tree
 
@@ -89,8 +77,11 @@ def _stacked(parts: list[xr.Dataset], runs: list[str], request: Request) -> dict
             if name in request.wanted:
                 raise UserError(f"the shape of '{name}' is {shapes[0]} in {runs[0]}, but {shapes[odd]} in {runs[odd]}.")
             continue
-        each = [part.variables[name] for part in parts]
+        each = [masked(part.variables[name].compute()) for part in parts]
+        if len(units := {one.attrs.get("units") for one in each} - {None}) > 1 and name in request.wanted:
+            raise UserError(f"the runs have '{name}' in different units: {listing(sorted(map(str, units)))}.")
         sampled = name in request.wanted and name not in request.reading.variables.values()
         shared = not sampled and all(each[0].equals(other) for other in each[1:])
-        stacked[name] = each[0] if shared else xr.Variable.concat(each, request.reading.sample_dim)
+        joined = each[0] if shared else xr.Variable.concat(each, request.reading.sample_dim)
+        stacked[name] = xr.Variable(joined.dims, joined.values, kept_attrs(joined))
     return stacked

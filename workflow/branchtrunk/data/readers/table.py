@@ -12,12 +12,15 @@ import pandas as pd
 import xarray as xr
 
 from branchtrunk.data.meshes import POSITION_NAMES
-from branchtrunk.data.readers.columns import Table, read_table
+from branchtrunk.data.readers.columns import Table
+from branchtrunk.data.readers.rows import read_table
 from branchtrunk.data.request import Request, unnamed
-from branchtrunk.errors import UserError
+from branchtrunk.errors import UserError, listing
 
 TIME_NAMES = ("time", "date", "t")
-FAMILY = re.compile(r"(?:(.*?[^\W\d_])[\s_@\[(]*)??(-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[\])]?", re.IGNORECASE)
+UNSIGNED = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
+# A column of a field: `u_0.5`, `u[-1]`, `u3`, `u-3`, or the number alone.
+MEMBERS = (rf"(.+?)[\s_@=\[(]+([-+]?{UNSIGNED})[\])]?", rf"()([-+]?{UNSIGNED})", rf"(.*?[^\W\d_])-?({UNSIGNED})")
 # Points fill a grid if at least this share of its places have a row.
 FULL_GRID = 0.5
 
@@ -29,50 +32,73 @@ def read(path: Path, request: Request) -> xr.Dataset:
         return unnamed({request.name: np.column_stack([table.numbers(name) for name in table.names]).squeeze()})
     # Headers are typed in any letter case.
     spelt = {
-        name.lower(): name for name in (dim, *request.wanted, *reading.coordinates, *sum(reading.dims.values(), ()))
+        name.lower(): name
+        for name in (dim, *request.wanted, *reading.coordinates, *sum(reading.dims.values(), ()), *request.known)
     }
     table = table.renamed({name: spelt.get(name.lower(), name) for name in table.names if name not in spelt.values()})
     placing = list(reading.coordinates) or [
         name for name in table.names if name.lower() in {*POSITION_NAMES, *TIME_NAMES}
     ]
-    placing += [each for dims in reading.dims.values() for each in dims]
-    placing = [
-        name for name in dict.fromkeys(placing) if name in table.names and name != dim and name not in request.wanted
-    ]
-    columns = {name: table.column(name, name in (*request.wanted, *placing)) for name in table.names}
-    if dim in columns and (len(set(columns[dim].values)) < len(table)):
+    placing += [each for dims in (*reading.dims.values(), *request.known.values()) for each in dims]
+    fields = {*request.wanted, *request.known} - {*reading.coordinates}
+    placing = [name for name in dict.fromkeys(placing) if name in table.names and name != dim and name not in fields]
+    families = _families(table, request)
+    columns = {
+        name: table.labels(name) if name == dim else table.column(name, name in (*request.wanted, *placing))
+        for name in table.names
+    }
+    if dim in columns and (repeats := pd.Index(columns[dim].values).duplicated()).any():
         if not placing:
             raise UserError(
-                f"'{dim}' repeats, so each row is a point. Name the columns that place it under `coordinates`."
+                f"line {table.cells.index[repeats.argmax()]}: '{dim}' repeats {table.cells[dim].iloc[repeats.argmax()]}. "
+                "If each row is a point, name the columns that place it under `coordinates`."
             )
         return _long(columns, placing, request)
-    if dim not in columns and placing:
+    if dim not in columns and placing and not families.keys() & fields:
         return _long(columns, placing, request)
-    return _wide(table, columns, request)
+    return _wide(table, columns, families, request)
 
 
-def _wide(table: Table, columns: dict[str, xr.Variable], request: Request) -> xr.Dataset:
-    dim = request.reading.sample_dim
-    variables = {name: xr.Variable(dim, each.values, each.attrs) for name, each in columns.items()}
-    families: dict[str, dict[float, str]] = {}
-    for name in columns:
-        if (match := FAMILY.fullmatch(name)) and name not in request.wanted:
-            families.setdefault(match[1] or request.name, {})[float(match[2].replace(",", "."))] = name
+def _families(table: Table, request: Request) -> dict[str, dict[str, float]]:
+    """For each field of a wide table, its columns and their places."""
     spelt = {name.lower(): name for name in request.wanted}
+    families: dict[str, dict[str, float]] = {}
+    for name in (name for name in table.names if name not in request.wanted):
+        if match := next(filter(None, (re.fullmatch(each, name) for each in MEMBERS)), None):
+            family = match[1] or request.name
+            families.setdefault(spelt.setdefault(family.lower(), family), {})[name] = float(match[2].replace(",", "."))
+    return {
+        name: dict(sorted(members.items(), key=lambda member: member[1]))
+        for name, members in families.items()
+        if len(members) > 1 and name not in table.names and (name in request.wanted or not request.wanted)
+    }
+
+
+def _wide(
+    table: Table, columns: dict[str, xr.Variable], families: dict[str, dict[str, float]], request: Request
+) -> xr.Dataset:
+    reading, dim = request.reading, request.reading.sample_dim
+    variables = {name: xr.Variable(dim, each.values, each.attrs) for name, each in columns.items()}
     for family, members in families.items():
-        family = spelt.get(family.lower(), family)
-        if family in variables or len(members) < 2 or (request.wanted and family not in request.wanted):
-            continue
-        along = next((each for each in request.reading.dims.get(family, ()) if each != dim), f"{family}_point")
-        values = np.column_stack([table.numbers(name) for name in members.values()])
-        attrs, *_ = [variables.pop(name).attrs for name in members.values()]
-        places = np.array(list(members))
+        places, units = np.array([*members.values()]), {table.units[name] for name in members if name in table.units}
+        if (twice := np.diff(places) == 0).any():
+            raise UserError(f"the columns {[*members][twice.argmax() :][:2]} stand at the same place.")
+        if len(units) > 1:
+            raise UserError(f"the columns of '{family}' have different units: {listing(sorted(units))}.")
+        named = [each for each in reading.dims.get(family) or request.known.get(family, ()) if each != dim]
+        along = named[0] if named else f"{family}_point"
+        variables = {
+            name: each
+            for name, each in variables.items()
+            if name not in members and (name != along or name not in columns)
+        }
         if along in variables and not np.array_equal(variables[along].values, places):
             raise UserError(
                 f"the columns of '{family}' stand at other places along {along} than an earlier variable's."
             )
-        variables[family] = xr.Variable((dim, along), values, attrs)
-        if along not in request.reading.axes:
+        values = np.column_stack([table.numbers(name) for name in members])
+        variables[family] = xr.Variable((dim, along), values, {"units": units.pop()} if units else {})
+        if along not in reading.axes:
             variables[along] = xr.Variable(along, places if (places % 1).any() else places.astype(int))
     return xr.Dataset(variables)
 
@@ -102,7 +128,8 @@ def _rows_to_points(
     for name in (dim, *placing):
         if name in columns:
             if pd.isna(columns[name].values).any():
-                raise UserError(f"the column '{name}' has an empty cell, so its row belongs nowhere.")
+                row = pd.isna(columns[name].values).argmax() + 1
+                raise UserError(f"row {row} below the header has no '{name}', so it belongs nowhere.")
             rows[name], values = pd.factorize(columns[name].values, sort=name != dim or columns[name].dtype.kind != "O")
             variables[name] = xr.Variable(name, values, columns[name].attrs)
     space = [name for name in placing if name.lower() not in TIME_NAMES]
@@ -126,11 +153,11 @@ def _reduced(variable: xr.Variable, name: str, request: Request) -> xr.Variable:
     """Without the dimensions that it does not vary along, where it only repeats itself to fill its column."""
     reading = request.reading
     for dim in variable.dims:
-        if dim == reading.sample_dim or dim in reading.dims.get(name, ()):
+        if dim == reading.sample_dim or dim in (*reading.dims.get(name, ()), *request.known.get(name, ())):
             continue
         lines = np.moveaxis(variable.values, variable.get_axis_num(dim), -1)
         missing = pd.isna(lines)
         first = np.take_along_axis(lines, missing.argmin(axis=-1)[..., None], axis=-1)
-        if ((lines == first) | missing).all():
+        if ((lines == first) | missing).all() and (~missing).sum(axis=-1).max() >= min(2, lines.shape[-1]):
             variable = xr.Variable([each for each in variable.dims if each != dim], first[..., 0], variable.attrs)
     return variable
