@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import yaml
 
-from branchtrunk.cli.inspection import inspection
+from branchtrunk.cli.inspection.text import inspection
 from branchtrunk.config.studies import combine
 from branchtrunk.data.ingest import read_samples
 from branchtrunk.errors import UserError
@@ -69,3 +69,23 @@ def test_a_record_in_time_is_offered_a_window(tmp_path):
 def test_text_from_a_file_stays_a_comment(tmp_path):
     DATA.assign(f=DATA.f.assign_attrs(units="Pa\ndevice: cuda")).to_netcdf(tmp_path / "a.nc")
     assert list(proposed(tmp_path)[1]) == ["run", "studies"]
+
+
+def test_run_folders_with_a_row_of_parameters_and_a_temperature_run_as_proposed(tmp_path):
+    for k in range(1, 11):
+        (tmp_path / f"test{k}").mkdir()
+        (tmp_path / f"test{k}/params.csv").write_text(f"k,h\n{k},2\n")
+        (tmp_path / f"test{k}/test.csv").write_text("x (m),T (K)\n" + "".join(f"{x / 10},{k * x}\n" for x in range(20)))
+    text = inspection([str(tmp_path / "*/*.csv")])
+    samples = samples_of(yaml.safe_load(text))
+    assert samples.dataset["T"].sel(sample="test7", x=0.1) == samples.dataset.k.sel(sample="test7") == 7
+    assert "1 to 10" in text
+
+
+def test_a_trajectory_is_learned_from_its_start_and_a_time_too_many_is_cut(tmp_path):
+    np.savez(
+        tmp_path / "a.npz",
+        **{"tensor": ARRAYS["u"][:, None] * np.arange(1, 6)[:, None], "t-coordinate": np.arange(6.0)},
+    )
+    data = samples_of(proposed(tmp_path)[1]).dataset
+    np.testing.assert_array_equal(data.tensor0, data.tensor.sel(t=0))

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import branchtrunk
 from branchtrunk.cli.main import app
+from formats import wide_table
 from making import ingested, surrogate, waves
 
 
@@ -34,6 +35,13 @@ def test_a_bare_array_is_named_by_its_shape_or_by_the_user(tmp_path):
     assert "does not show which axis is which" in CliRunner().invoke(app, "predict model new.npy -o u.nc").output
 
 
+def test_other_columns_of_a_table_do_not_reorder_its_rows(tmp_path):
+    (tmp_path / "points.csv").write_text("x,z,time\n2,1,5\n0,-1,5\n")
+    wide_table().assign(z=range(12, 0, -1)).drop(columns="run").to_csv("new.csv", index=False)
+    assert CliRunner().invoke(app, "predict model new.csv --at points.csv -o u.nc").exit_code == 0
+    np.testing.assert_allclose(xr.load_dataset("u.nc").u, waves(12).u[:, [-1, 0]])
+
+
 def test_help_imports_nothing_heavy():
     code = "import sys, branchtrunk.cli.main; print(*{'numpy', 'pydantic', 'torch'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
@@ -46,6 +54,7 @@ def test_help_imports_nothing_heavy():
         ("model nothing.nc -o u.nc", "no file matches 'nothing.nc'"),
         ("model points.nc -o u.nc", "The inputs have no variable 'f'"),
         ("model runs.nc -o ./runs.nc", "runs.nc: is also an input"),
+        ("model runs.nc -o u.csv", "u.csv: predictions are written as NetCDF"),
         ("model runs.nc -o model", "model: is a folder"),
     ],
 )

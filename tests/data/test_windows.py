@@ -86,3 +86,11 @@ def test_a_diverged_record_is_named(tmp_path):
     data["u"][4] = np.nan
     with pytest.raises(UserError, match=r"run 4 has no window .* `exclude`"):
         ingested(data, tmp_path, **STEPPING)
+
+
+def test_an_output_may_be_read_less_often_in_a_file_of_its_own(tmp_path):
+    rainfall()[["rain"]].to_dataframe().to_csv(tmp_path / "weather.csv")
+    rainfall()[["level"]].isel(time=slice(6, None, 7)).to_netcdf(tmp_path / "well.nc")
+    samples = read_samples(source(tmp_path / "we*", **RAINFALL))
+    assert samples.labels[:2].tolist() == ["2020-01-07", "2020-01-14"]
+    np.testing.assert_allclose(samples.dataset.rain[1], rainfall().rain[9:14])

@@ -56,9 +56,11 @@ def test_mesh_files_are_matched_to_a_table_of_parameters(tmp_path, suffix):
             "point_data": {"u": u, "flow": u[:, None] * [1, 2, 3]},
             "cell_data": {"mean": [u[data.triangles].mean(axis=1)]},
         }
-        meshio.write_points_cells(tmp_path / f"case{k}{suffix}", points, {"triangle": data.triangles.values}, **fields)
+        meshio.write_points_cells(
+            tmp_path / f"case_{k:03}{suffix}", points, {"triangle": data.triangles.values}, **fields
+        )
     (tmp_path / "p.csv").write_text(
-        "run,a,b\n" + "".join(f"case{k},{a},{b}\n" for k, (a, b) in reversed([*enumerate(data.a.values)]))
+        "run,a,b\n" + "".join(f"{k},{a},{b}\n" for k, (a, b) in reversed([*enumerate(data.a.values)]))
     )
     samples = read_samples(source(tmp_path / "*.*", inputs=["a", "b"], outputs=["u", "flow", "mean"]))
     assert [(each.components, each.coordinates, each.blocks[0].cells) for each in samples.layout.outputs] == [

@@ -28,7 +28,7 @@ def inspect(
 ) -> None:
     """Show what is in data files, and propose a study config."""
     from branchtrunk.atomic import write_text
-    from branchtrunk.cli.inspection import inspection
+    from branchtrunk.cli.inspection.text import inspection
 
     with _one_line_errors():
         if output and output.exists():
@@ -58,7 +58,7 @@ def predict(
     dims: Annotated[list[str] | None, typer.Option(help="Name an array's axes, as in u=run,x.")] = None,
 ) -> None:
     """Predict the outputs for new inputs, at the training points or at others."""
-    from branchtrunk.data.files import File, find_files
+    from branchtrunk.data.files import SUFFIXES, File, find_files
     from branchtrunk.surrogate.files import open_inputs, read_points
 
     with _one_line_errors():
@@ -71,6 +71,8 @@ def predict(
             patterns.setdefault(name if named else "", []).append(pattern if named else text)
         files = find_files(patterns)
         _check_output(output, [model, *(file.path for file in files), *([at] if at else [])])
+        if output.suffix.lower() not in SUFFIXES["netcdf"]:
+            raise UserError(f"{output}: predictions are written as NetCDF, so its name must end in .nc.")
         axes = {name: tuple(listed.split(",")) for name, _, listed in (text.partition("=") for text in dims or ())}
         with open_inputs(layout, files, axes) as given:
             notes = surrogate.predict_to(output, given, read_points(layout, File(at)) if at else None, steps)

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from branchtrunk.config.reading import Window
 from branchtrunk.data.cells import corners
 from branchtrunk.data.files import File
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.stack import concatenate, run_names, same_values, stack
 from branchtrunk.data.survey import Survey, survey
+from branchtrunk.data.units import in_units
 from branchtrunk.errors import UserError, listing
 
 
@@ -54,12 +56,25 @@ def _join(study: Survey) -> xr.Dataset:
         batched = len(first) > 1 and len(files) > 1 and study.source.sample_dim not in part.coords
         if batched and (odd := {*run_names(first, brief=True)} ^ {*run_names(files, brief=True)}):
             raise UserError(f"{first[0]} and {files[0]}: the files numbered {listing(sorted(odd))} have no partner.")
-        dataset = match(dataset, part, (first[0], files[0]), study.source.sample_dim)
+        dataset = match(dataset, part, (first[0], files[0]), study.source.sample_dim, study.source.window)
     return dataset
 
 
-def match(left: xr.Dataset, right: xr.Dataset, sources: tuple[File, File], dim: str) -> xr.Dataset:
+def match(
+    left: xr.Dataset, right: xr.Dataset, sources: tuple[File, File], dim: str, window: Window | None
+) -> xr.Dataset:
     files = f"{sources[0]} and {sources[1]}"
+    if window and all(
+        (index := each.indexes.get(window.along)) is not None and index.is_unique for each in (left, right)
+    ):
+        # Records need not have the same times: a level may be read once a week.
+        times = in_units(window.along, right.variables[window.along], left[window.along].attrs, f"in {sources[0]}")
+        left, right = xr.align(
+            left,
+            right.assign_coords({window.along: times}),
+            join="outer",
+            exclude={*left.dims, *right.dims} - {window.along},
+        )
     if dim in left.dims and dim in right.dims and not (dim in left.coords and dim in right.coords):
         # Plain arrays cannot label their samples, and can only stand in the same order.
         unlabelled = [file for file, each in zip(sources, (left, right), strict=True) if dim not in each.coords]
@@ -71,8 +86,15 @@ def match(left: xr.Dataset, right: xr.Dataset, sources: tuple[File, File], dim: 
         ours, theirs = (pd.Index(label_text(each.variables[dim])) for each in (left, right))
         if ours.has_duplicates or theirs.has_duplicates:
             raise UserError(f"{files}: the labels in '{dim}' repeat, so the samples cannot be matched.")
+        # A table's case 7 is the file case_007.
+        numbers = [each.str.extract(r"^\D*0*(\d+)$", expand=False) for each in (ours, theirs)]
+        if ours.intersection(theirs).empty and all(each.is_unique and not each.hasnans for each in numbers):
+            ours, theirs = numbers
         if len(unmatched := ours.symmetric_difference(theirs)):
-            raise UserError(f"{files}: the samples {listing(unmatched, limit=6)} are in only one of them.")
+            raise UserError(
+                f"{files}: the samples {listing(unmatched, limit=6)} are in only one of them. "
+                f"Their labels begin with {ours[0]} and {theirs[0]}."
+            )
         right = right.isel({dim: theirs.get_indexer(ours)}).drop_vars(dim)
     for name in {*left.variables} & {*right.variables}:
         ours, theirs = left.variables[name], right.variables[name]

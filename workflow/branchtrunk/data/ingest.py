@@ -73,7 +73,12 @@ def _split_windows(records: Samples, layout: Layout, source: Source) -> tuple[Sa
     several = layout.sample_dim != source.window.along
     if several and len(lost := np.setdiff1d(np.arange(len(records)), windows.runs)):
         raise UserError(
-            f"{layout.sample_dim} {listing(records.labels[lost])} has no window without missing values. To leave it out, list it under `exclude`."
+            f"{layout.sample_dim} {listing(records.labels[lost])} has no window without missing values. "
+            "To leave it out, list it under `exclude`."
+        )
+    if not len(samples):
+        raise UserError(
+            "window: every window spans a break or has missing values. Shorten `history`, or fill the gaps."
         )
     if windows.left_out:
         print(f"note: left out {windows.left_out} windows that span a break or have missing values.", file=sys.stderr)
@@ -100,7 +105,9 @@ def _without(samples: Samples, exclude: tuple[str, ...]) -> Samples:
     labels = samples.labels
     if unknown := [label for label in exclude if label not in labels]:
         raise UserError(f"exclude: there is no sample {listing(unknown)}. The labels are: {listing(labels, limit=6)}.")
-    return samples.take(np.flatnonzero(~np.isin(labels, exclude)))
+    if not len(kept := np.flatnonzero(~np.isin(labels, exclude))):
+        raise UserError("The files hold no sample that is not excluded.")
+    return samples.take(kept)
 
 
 def _fingerprints(samples: Samples) -> list[object]:

@@ -22,7 +22,7 @@ def stack(paths: Sequence[File], study: Survey) -> xr.Dataset:
         study.source.sample_dim,
         run_names(paths, brief=len([each for each in study.groups if len(each) > 1]) > 1),
     )
-    parts = [_read(path, name, study) for path, name in zip(paths, names, strict=True)]
+    parts = [_read(path, name, study, len(paths) > 1) for path, name in zip(paths, names, strict=True)]
     if dim not in parts[0].dims:
         return xr.merge(parts, compat="no_conflicts", join="outer")
     return concatenate(parts, paths, names, study)
@@ -82,7 +82,15 @@ def run_names(files: Sequence[File], brief: bool = False) -> list[str]:
     return ["".join(each) for each in words]
 
 
-def _read(path: File, name: str, study: Survey) -> xr.Dataset:
+def labelled(part: xr.Dataset, dim: str, name: str) -> xr.Dataset:
+    """If it is one sample, with a dimension for that, and with `name` as its label unless it has its own."""
+    if part.sizes.get(dim, 1) != 1:
+        return part
+    label = part.variables.get(dim, xr.Variable((), name))
+    return part.drop_vars(dim, errors="ignore").assign_coords({dim: label.to_base_variable().set_dims(dim)})
+
+
+def _read(path: File, name: str, study: Survey, several: bool) -> xr.Dataset:
     """The variables that the study uses, in the units and order that all files share, with a sample dimension."""
     layout, dim = study.layout, study.source.sample_dim
     used = {dim, *study.source.sampled, *layout.geometry}
@@ -94,9 +102,10 @@ def _read(path: File, name: str, study: Survey) -> xr.Dataset:
     varying = [*study.source.sampled, *(field.name for field in layout.inputs)]
     varying += [each for block in layout.blocks if block.kind == "cloud" for each in block.coordinates]
     single = [each for each in varying if each in part.variables and dim not in part[each].dims]
-    if single and dim not in part.dims:
-        label = part.variables.get(dim, xr.Variable((), name))
-        part = part.drop_vars(dim, errors="ignore").assign_coords({dim: label.set_dims(dim)})
+    if (single and dim not in part.dims) or (
+        several and dim in part.dims and dim not in part.coords and path.format == "table"
+    ):
+        part = labelled(part, dim, name)
     return part.assign({each: part[each].expand_dims({dim: part.sizes[dim]}).variable for each in single})
 
 

@@ -58,8 +58,13 @@ def like_coordinate(
     return xr.Variable(variable.dims, values - 360 * turns, variable.attrs) if turns.any() else variable
 
 
+def sounds_like_time(name: str) -> bool:
+    """A capital T is a temperature."""
+    return name == "t" or name.lower() in ("time", "date")
+
+
 def is_time(name: str, variable: xr.Variable) -> bool:
-    return name.lower() in ("t", "time") or " since " in str(variable.attrs.get("units"))
+    return sounds_like_time(name) or " since " in str(variable.attrs.get("units"))
 
 
 def is_longitude(name: str, variable: xr.Variable) -> bool:

@@ -13,14 +13,19 @@ from branchtrunk.data.layout import LAG, Field, Layout
 from branchtrunk.data.missing import load_values
 from branchtrunk.data.opening import open_file
 from branchtrunk.data.request import is_unnamed
-from branchtrunk.data.stack import run_names
+from branchtrunk.data.stack import labelled, run_names
 from branchtrunk.errors import UserError
 
 
 @contextmanager
 def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str, ...]]) -> Iterator[xr.Dataset]:
     """One file is read as it is used. Several are joined as a study's are."""
-    reading = layout.reading.model_copy(update={"sample_dim": layout.sample_dim, "dims": layout.reading.dims | dims})
+    # No other column of a table may place its rows, whatever it is called.
+    placing = (layout.sample_dim, *(name for field in layout.fields for name in field.coordinates))
+    placing += (layout.window.along,) if layout.window else ()
+    reading = layout.reading.model_copy(
+        update={"sample_dim": layout.sample_dim, "dims": layout.reading.dims | dims, "coordinates": placing}
+    )
     wanted = [field.name for field in layout.inputs]
     sizes = {field.name: {dim: size for dim, size in field.sizes.items() if dim != LAG} for field in layout.fields}
     given = [field.name for field in layout.inputs if field.name not in field.coordinates]
@@ -51,14 +56,14 @@ def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str
         brief = len([each for each in groups.values() if len(each) > 1]) > 1
         (first, inputs), *others = ((each[0][0], _stacked(each, layout, brief)) for each in groups.values())
         for file, dataset in others:
-            inputs = match(inputs, dataset, (first, file), layout.sample_dim)
+            inputs = match(inputs, dataset, (first, file), layout.sample_dim, layout.window)
         yield inputs
 
 
 def read_points(layout: Layout, file: File) -> xr.Dataset:
     """A table lists points, and a bare array has a column for each coordinate."""
     names = list(dict.fromkeys(name for field in layout.outputs for name in field.coordinates))
-    reading = Reading(sample_dim="point", csv=layout.reading.csv)
+    reading = Reading(sample_dim="point", coordinates=("point",), csv=layout.reading.csv)
     with open_file(File(file.path, "points"), reading, names) as dataset:
         points = load_values(dataset)
     if "points" in points and is_unnamed(array := points.variables["points"]):
@@ -110,10 +115,7 @@ def _stacked(parts: list[tuple[File, xr.Dataset]], layout: Layout, brief: bool) 
         for file, each in parts
     ]
     runs = [
-        each.reset_coords()
-        if dim in each.variables or dim in each.dims
-        else each.reset_coords().assign_coords({dim: name})
-        for (_, each), name in zip(parts, run_names(files, brief), strict=True)
+        labelled(each.reset_coords(), dim, name) for (_, each), name in zip(parts, run_names(files, brief), strict=True)
     ]
     try:
         return xr.concat(

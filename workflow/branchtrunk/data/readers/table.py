@@ -15,9 +15,9 @@ from branchtrunk.data.meshes import POSITION_NAMES
 from branchtrunk.data.readers.columns import Table
 from branchtrunk.data.readers.rows import read_table
 from branchtrunk.data.request import Request, unnamed
+from branchtrunk.data.units import sounds_like_time
 from branchtrunk.errors import UserError, listing
 
-TIME_NAMES = ("time", "date", "t")
 UNSIGNED = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 # A column of a field: `u_0.5`, `u[-1]`, `u3`, `u-3`, or the number alone.
 MEMBERS = (rf"(.+?)[\s_@=\[(]+([-+]?{UNSIGNED})[\])]?", rf"()([-+]?{UNSIGNED})", rf"(.*?[^\W\d_])-?({UNSIGNED})")
@@ -37,7 +37,7 @@ def read(path: Path, request: Request) -> xr.Dataset:
     }
     table = table.renamed({name: spelt.get(name.lower(), name) for name in table.names if name not in spelt.values()})
     placing = list(reading.coordinates) or [
-        name for name in table.names if name.lower() in {*POSITION_NAMES, *TIME_NAMES}
+        name for name in table.names if name.lower() in POSITION_NAMES or sounds_like_time(name)
     ]
     placing += [each for dims in (*reading.dims.values(), *request.known.values()) for each in dims]
     fields = {*request.wanted, *request.known} - {*reading.coordinates}
@@ -49,8 +49,9 @@ def read(path: Path, request: Request) -> xr.Dataset:
     }
     if dim in columns and (repeats := pd.Index(columns[dim].values).duplicated()).any():
         if not placing:
+            line = table.cells.index[repeats.argmax()]
             raise UserError(
-                f"line {table.cells.index[repeats.argmax()]}: '{dim}' repeats {table.cells[dim].iloc[repeats.argmax()]}. "
+                f"line {line}: '{dim}' repeats {table.cells[dim][line]}. "
                 "If each row is a point, name the columns that place it under `coordinates`."
             )
         return _long(columns, placing, request)
@@ -132,7 +133,7 @@ def _rows_to_points(
                 raise UserError(f"row {row} below the header has no '{name}', so it belongs nowhere.")
             rows[name], values = pd.factorize(columns[name].values, sort=name != dim or columns[name].dtype.kind != "O")
             variables[name] = xr.Variable(name, values, columns[name].attrs)
-    space = [name for name in placing if name.lower() not in TIME_NAMES]
+    space = [name for name in placing if not sounds_like_time(name)]
     if not space:
         return rows, variables
     tuples, nodes = np.unique(np.column_stack([rows[name] for name in space]), axis=0, return_inverse=True)

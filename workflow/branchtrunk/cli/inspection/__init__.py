@@ -1,0 +1,1 @@
+"""`branchtrunk inspect`."""

@@ -1,0 +1,66 @@
+"""What is in some files, as comments, followed by a config for them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+import yaml
+
+from branchtrunk.cli.inspection.family import open_families
+from branchtrunk.cli.inspection.proposal import propose
+from branchtrunk.data.files import find_files
+from branchtrunk.data.missing import masked
+from branchtrunk.data.request import is_unnamed
+from branchtrunk.data.units import as_dates
+
+# Ranges and gaps are of about this many values of a variable.
+MOST_VALUES = 10**7
+
+
+def inspection(patterns: Sequence[str]) -> str:
+    families = open_families(find_files({"": patterns}))
+    lines = []
+    for family in families:
+        more = f" and {len(family.files) - 1} more like it" if len(family.files) > 1 else ""
+        more += f" (ranges are of {len(family.parts)})" if len(family.parts) < len(family.files) else ""
+        rows = [
+            _row(str(name), [part.variables[name] for part in family.parts if name in part.variables])
+            for name in family.dataset.variables
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines += [
+            f"{family.files[0]}{more}",
+            *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
+            "",
+        ]
+    study, data, notes = propose(families)
+    comments = "".join(f"# {part}".rstrip() + "\n" for line in [*lines, *notes] for part in line.splitlines() or [""])
+    config = {"run": [study], "studies": {study: {"data": data}}}
+    return comments + yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
+
+
+def _row(name: str, parts: list[xr.Variable]) -> tuple[str, ...]:
+    variable = parts[0]
+    sizes = (
+        map(str, variable.shape) if is_unnamed(variable) else (f"{dim}: {size}" for dim, size in variable.sizes.items())
+    )
+    every = -(-sum(each.size for each in parts) // MOST_VALUES)
+    values = np.concatenate(
+        [masked((each[::every] if each.ndim and every else each).compute()).values.ravel() for each in parts]
+    )
+    span, gaps = "", []
+    if values.dtype.kind in "fiub" and (finite := np.isfinite(values)).any():
+        low, high = as_dates(xr.Variable("end", [values[finite].min(), values[finite].max()], variable.attrs)).values
+        span = (
+            f"{low:.4g} to {high:.4g}"
+            if isinstance(low, np.number)
+            else f"{low} to {high}".replace("T00:00:00.000000000", "")
+        )
+    if values.dtype.kind == "f":
+        gaps = [
+            f"{100 * np.mean(found):.2g}% {word}"
+            for word, found in (("missing", np.isnan(values)), ("infinite", np.isinf(values)))
+            if found.any()
+        ]
+    kind = "text" if values.dtype.kind in "OSU" else variable.dtype.name
+    return name, f"({', '.join(sizes)})", kind, span, str(variable.attrs.get("units", "")), ", ".join(gaps)
