@@ -103,6 +103,23 @@ def test_durations_come_back_as_durations(tmp_path):
     xr.testing.assert_allclose(surrogate(ingested(data, tmp_path), "linear").predict(data).u, data.u)
 
 
+@pytest.mark.parametrize(
+    "attrs",
+    [
+        {"units": "seconds since 1970-01-01"},
+        {"units": "months since 2000-01-01"},
+        {"units": "days since 2000-01-01", "calendar": "360_day"},
+    ],
+)
+def test_any_kind_of_time_is_learned_alike_and_comes_back_as_it_was(tmp_path, attrs):
+    start = 1.7e9 if attrs["units"].startswith("seconds") else 0
+    data = waves().assign_coords(x=("x", start + np.arange(30.0), attrs))
+    fields = surrogate(ingested(data, tmp_path), "deeponet").predict(data)
+    plain = surrogate(ingested(waves(), tmp_path), "deeponet").predict(data)
+    assert error(fields.u.drop_vars("x"), data.u.drop_vars("x")) < 2 * error(plain.u, waves().u)
+    xr.testing.assert_equal(fields.x, data.x if attrs["units"].startswith("months") else xr.decode_cf(data).x)
+
+
 def test_another_calendar_is_refused(tmp_path):
     data = waves().assign_coords(x=("x", np.arange(30.0), {"units": "days since 2000-01-01", "calendar": "360_day"}))
     model = surrogate(ingested(data, tmp_path), "linear")

@@ -89,3 +89,14 @@ def test_the_tails_of_a_pulse_are_not_magnified(tmp_path):
     f, u = (np.exp(-((x - centres - shift) ** 2) / 0.02).astype("f4") for shift in (0, 0.5))
     [(model, _)] = fitted(ingested(xr.Dataset({"f": (("run", "x"), f), "u": (("run", "x"), u)}), tmp_path), "linear")
     assert model.scales["f"].spread.shape == (1, 1)
+
+
+@pytest.mark.parametrize("model", ["kernel", "pod", "deeponet"])
+def test_twenty_samples_of_booleans_on_an_odd_grid_are_learned(tmp_path, model):
+    y, x, edges = np.linspace(0, 1, 29)[:, None], np.linspace(0, 1, 43), np.linspace(0.2, 0.8, 20)[:, None, None]
+    dims = ("run", "y", "x")
+    data = xr.Dataset(
+        {"f": (dims, (x + y) / 2 > edges), "u": (dims, np.sin(edges * x + y) + edges)}, {"x": x, "y": y[:, 0]}
+    )
+    samples = ingested(data, tmp_path)
+    assert held_out_error(surrogate(samples, model), samples) < 0.1

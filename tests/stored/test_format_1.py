@@ -1,0 +1,32 @@
+"""Files that the first release wrote. They are never regenerated: every later release must open them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import branchtrunk
+from branchtrunk.data.layout import SPLITS
+from branchtrunk.data.samples import Samples
+from records import trajectories
+
+FOLDER = Path(__file__).parent / "format_1"
+
+
+def test_the_data_opens_whole():
+    parts = [Samples.read(FOLDER / "data.nc", split) for split in SPLITS]
+    assert [len(each) for each in parts] == [8, 1, 0, 1]
+    assert [parts[0].values(field).shape[1:] for field in parts[0].layout.outputs] == [(2, 192), (1, 14), (1, 1)]
+
+
+@pytest.mark.parametrize("model", ["linear", "kernel", "deeponet", "stacked", "pod", "gated", "modified"])
+def test_a_model_predicts_what_it_did(model):
+    found = branchtrunk.load(FOLDER / model).predict(Samples.read(FOLDER / "data.nc", "test").dataset)
+    expected = xr.load_dataset(FOLDER / "predictions.nc").sel(model=model, drop=True)
+    xr.testing.assert_allclose(found.isel(node=slice(0, None, 12)), expected, rtol=1e-3)
+
+
+def test_a_model_of_windows_still_rolls_out():
+    data = trajectories()
+    np.testing.assert_allclose(branchtrunk.load(FOLDER / "windowed").rollout(data, 3).u_next, data.u[:, 2:5], atol=1e-7)
