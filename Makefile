@@ -27,6 +27,7 @@ test-wheel: setup
 
 docs: setup
 	$(BIN)/python -m branchtrunk.cli.reference > docs/settings.md
+	$(BIN)/python benchmarks/tables.py
 
 lint: setup
 	$(BIN)/ruff check .
