@@ -2,12 +2,16 @@
 
 import torch
 
+from branchtrunk.config.lookup import model_names
 from branchtrunk.surrogate.trained import network_class
 from branchtrunk.training.conditioning import Conditioning
 from branchtrunk.training.ensemble import Ensemble
 from branchtrunk.training.loop import Stepper, Task
 from branchtrunk.training.objective import Objective
-from making import part
+from making import BASELINES, part
+
+NETWORKS = [name for name in model_names() if name not in BASELINES]
+SAMPLED = {"batch": 16, "points": 8}
 
 
 def task_and_networks(samples, settings, seeds, device):

@@ -4,15 +4,11 @@ import pytest
 import torch
 
 import branchtrunk
-from branchtrunk.config.lookup import model_names
 from branchtrunk.surrogate.predict import Surrogate
-from making import BASELINES, fitted, generated, held_out_error, small
-from stepping import stepper
+from making import fitted, generated, held_out_error, small
+from stepping import NETWORKS, SAMPLED, stepper
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-NETWORKS = [name for name in model_names() if name not in BASELINES]
-SAMPLED = {"batch": 16, "points": 8}
 
 
 @pytest.mark.parametrize("seeds", [[0], [0, 1, 2]])

@@ -3,14 +3,12 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from branchtrunk.config.lookup import model_names
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError
 from branchtrunk.metrics import Yardstick
 from branchtrunk.surrogate.predict import Surrogate
 from branchtrunk.training.loop import train
 from making import (
-    BASELINES,
     MIXTURE,
     cloud,
     fitted,
@@ -23,10 +21,7 @@ from making import (
     surrogate,
     waves,
 )
-from stepping import stepper, task_and_networks
-
-NETWORKS = [name for name in model_names() if name not in BASELINES]
-SAMPLED = {"batch": 16, "points": 8}
+from stepping import NETWORKS, SAMPLED, stepper, task_and_networks
 
 
 def weights(model):

@@ -119,8 +119,10 @@ def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
             variable = variable.astype(np.float32)
         if reference.dtype.kind in "fiub" and (name != study.source.sample_dim or variable.dtype.kind in "fiub"):
             where = f"in {study.origins.get(name)}"
-            convert = like_coordinate(name, variable, reference, where) if name in placing else None
-            variable = in_units(name, variable, attrs, where) if convert is None else convert
+            if name in placing:
+                variable = like_coordinate(name, variable, reference, where)
+            else:
+                variable = in_units(name, variable, attrs, where)
         variables[name] = xr.Variable(variable.dims, variable.values, attrs)
     return xr.Dataset(variables)
 

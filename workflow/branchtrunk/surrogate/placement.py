@@ -63,8 +63,8 @@ class Placement:
         values = torch.from_numpy(result).copy_(torch.from_numpy(scaled))
         self._scale.backward(values, values)
 
-    def _unscale(self, scaled: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        return self.model.scales[self.field.name].backward(scaled, out)
+    def _unscale(self, scaled: np.ndarray) -> np.ndarray:
+        return self.model.scales[self.field.name].backward(scaled)
 
     def _trunk(self, points: np.ndarray) -> torch.Tensor:
         network = self.model.network
@@ -123,4 +123,5 @@ class OnCloud(Placement):
 
     def finish(self, scaled: np.ndarray, samples: slice, result: np.ndarray) -> None:
         unknown = self._unknown[samples] if self._unknown.ndim == 2 else self._unknown
-        np.copyto(self._unscale(scaled, result), np.nan, where=unknown[..., None, :])
+        super().finish(scaled, samples, result)
+        np.copyto(result, np.nan, where=unknown[..., None, :])

@@ -48,10 +48,7 @@ class Conditioning:
         }
         self.training, self.validation = self._examples(training), self._examples(validation)
         if settings.conditioning and not any(field.on_cloud for field in layout.outputs):
-            self._score = 0.0
-            for field in layout.outputs + layout.inputs:
-                for scale in candidates[field.name][1:]:
-                    self._choose(field, scale, training, validation)
+            self._choose(candidates, training, validation)
 
     def field_actions(self) -> list[Action] | None:
         return [self.actions[field.name] for field in self.layout.fields] if self.actions else None
@@ -85,16 +82,19 @@ class Conditioning:
             weights.append(np.where(scale.log_floor[:, 0] > 0, field.points**-0.5, relative))
         return Examples(*([torch.from_numpy(each) for each in part] for part in (inputs, outputs, points, weights)))
 
-    def _choose(self, field: Field, scale: Scale, training: Samples, validation: Samples) -> None:
-        """Take another scaling for a field if it does clearly better on the validation set."""
-        before = self.scales[field.name], self.training, self.validation
-        self._score = self._score or self._trial(validation)
-        self.scales[field.name] = scale
-        self.training, self.validation = self._examples(training), self._examples(validation)
-        if (score := self._trial(validation)) < CLEAR_GAIN * self._score:
-            self._score = score
-        else:
-            self.scales[field.name], self.training, self.validation = before
+    def _choose(self, candidates: dict[str, list[Scale]], training: Samples, validation: Samples) -> None:
+        """Take another scaling for each field in turn, if it does clearly better on the validation set."""
+        best = None
+        for field in self.layout.outputs + self.layout.inputs:
+            for scale in candidates[field.name][1:]:
+                best = best or self._trial(validation)
+                before = self.scales[field.name], self.training, self.validation
+                self.scales[field.name] = scale
+                self.training, self.validation = self._examples(training), self._examples(validation)
+                if (score := self._trial(validation)) < CLEAR_GAIN * best:
+                    best = score
+                else:
+                    self.scales[field.name], self.training, self.validation = before
 
     def _trial(self, validation: Samples) -> float:
         """The score, in physical units, of a small kernel fit with the present scalings."""
