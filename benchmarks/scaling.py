@@ -1,4 +1,4 @@
-"""How the time and memory of ingest and predict grow with ten times the data, and how fast the command starts.
+"""How the time and memory of each stage grow with ten times the data, and how fast the command starts.
 
 Each case is a process of its own, as a user would start it. The largest writes 8 GB to a temporary folder.
 """
@@ -32,10 +32,12 @@ sys.exit(os.waitstatus_to_exitcode(status))
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    output = parser.parse_args().output.absolute()
+    parser.add_argument("--meshes", action="store_true", help="measure growth with the nodes of a mesh instead")
+    args = parser.parse_args()
+    output, chosen = args.output.absolute(), on_meshes if args.meshes else cases
     with TemporaryDirectory() as folder:
         os.chdir(folder)
-        table = pd.DataFrame([{"work": work, "size": size} | measure(command) for work, size, command in cases()])
+        table = pd.DataFrame([{"work": work, "size": size} | measure(command) for work, size, command in chosen()])
     table.to_csv(output, index=False, float_format="%.3g")
     print(table.to_string(index=False))
 
@@ -65,6 +67,43 @@ def cases() -> Iterator[tuple[str, str, list[str]]]:
         yield "predict 1,000 samples", f"{points:,} points", [*predict, "new.nc", "--at", "points.npy"]
 
 
+def on_meshes() -> Iterator[tuple[str, str, list[str]]]:
+    for nodes in (1_000, 10_000, 100_000):
+        plates(nodes).to_netcdf("plates.nc")
+        yield "ingest 24 meshes", f"{nodes:,} nodes", ingest("plates.nc")
+        for model in ("gno", "gnot"):
+            yield f"train `{model}` on them for 100 steps", f"{nodes:,} nodes", train({"model": model, "steps": 100})
+            yield (
+                f"predict them with `{model}`",
+                f"{nodes:,} nodes",
+                [COMMAND, "predict", "model", "plates.nc", "-o", "out.nc"],
+            )
+
+
+def plates(most: int, samples: int = 24) -> xr.Dataset:
+    """Triangulated rectangles, each with its own length and number of nodes."""
+    side, parts = int(most**0.5), []
+    for sample, (a, b) in enumerate(np.random.default_rng(0).normal(size=(samples, 2))):
+        index = np.arange(most // side * side - sample % 3 * side).reshape(-1, side)
+        x, y = (1 + sample / samples) * (index.ravel() // side) / len(index), index.ravel() % side / side
+        corners = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+        cells = np.concatenate(
+            [np.stack(each, axis=2).reshape(-1, 3) for each in (corners[:3], (corners[0], *corners[2:]))]
+        )
+        f = a * np.sin(3 * x) + b * y
+        part = xr.Dataset(
+            {
+                "f": ("node", f),
+                "u": ("node", np.tanh(f)),
+                "x": ("node", x),
+                "y": ("node", y),
+                "cells": (("cell", "corner"), cells),
+            }
+        )
+        parts.append(part.pad(node=(0, most - len(x)), cell=(0, 2 * most - len(cells))))
+    return xr.concat(parts, "sample")
+
+
 def runs(samples: int) -> xr.Dataset:
     x = np.linspace(0, 1, SIDE, dtype="f4")
     a, b = np.random.default_rng(0).normal(size=(2, samples, 1, 1)).astype("f4")
@@ -73,10 +112,24 @@ def runs(samples: int) -> xr.Dataset:
 
 
 def ingest(files: str) -> list[str]:
-    Path("spec.json").write_text(
-        json.dumps({"job": "ingest", "source": {"files": files, "inputs": "f", "outputs": "u"}})
-    )
-    return [sys.executable, "-P", str(ROOT / "scripts/ingest.py"), "--spec", "spec.json", "--data", "data.nc"]
+    return job("ingest", source={"files": files, "inputs": "f", "outputs": "u"})
+
+
+def train(settings: dict[str, object]) -> list[str]:
+    return [
+        *job("train", settings=settings, seeds=[0], physics=None),
+        "--model",
+        "model",
+        "--training",
+        "training",
+        "--device",
+        "cpu",
+    ]
+
+
+def job(rule: str, **spec: object) -> list[str]:
+    Path("spec.json").write_text(json.dumps({"job": rule} | spec))
+    return [sys.executable, "-P", str(ROOT / f"scripts/{rule}.py"), "--spec", "spec.json", "--data", "data.nc"]
 
 
 def measure(command: list[str]) -> dict[str, float]:

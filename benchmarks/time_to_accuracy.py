@@ -53,6 +53,8 @@ DEEPONETS = (
 )
 FNOS_1D = ("--modes 32 --width 32 --batch 16 --rate 5e-3", "--modes 24 --width 32 --batch 8 --rate 1e-2")
 FNOS_2D = tuple(f"--modes 16 --width 16 --batch {batch} --rate 1e-2 --padding 0.111" for batch in (4, 8))
+GINOS_GRID = ("--modes 12 --width 16 --batch 8 --rate 2e-2 --latent 24 --radii 1.3 1.3",)
+GINOS_CLOUD = ("--modes 12 --width 24 --batch 2 --rate 1e-2 --latent 24 --radii 2 1.3",)
 SHIFTS = tuple(
     f"--hard --width {width} --batch {batch} --points 400 --rate 3e-3 --decay 1e-3 --input-size 0.1"
     for width, batch in ((64, 64), (48, 32))
@@ -67,6 +69,8 @@ CONTESTS = {
     "fno_darcy_36": Contest(
         {"problem": "darcy", "points": 36}, "neuraloperator_recipe.py", 120, FNOS_2D, ("fno",), 400
     ),
+    "gno_darcy": Contest({"problem": "darcy"}, "gino_recipe.py", 120, GINOS_GRID, ("gno",), 200),
+    "gno_aquifer": Contest({"problem": "aquifer"}, "gino_recipe.py", 120, GINOS_CLOUD, ("gno",)),
 }
 
 

@@ -24,6 +24,12 @@ studies:
   darcy:
     data: {problem: darcy}
     variants: [linear, kernel, pod, cnn, fno]
+  aquifer:
+    data: {problem: aquifer}
+    variants: [linear, kernel, deeponet, gno, gnot]
+  shallow_water:
+    data: {problem: shallow_water}
+    variants: [linear, kernel, deeponet, sfno, sfno_plain, fno, fno_small]
   # The error against the number of labelled functions, with and without physics.
   labels:
     data: {problem: diffusion_reaction}
@@ -38,6 +44,9 @@ variants:
 
   # For long training on a fine 1-D grid.
   fno_waves: {model: fno, modes: 24, weight_decay: 0.01, learning_rate: 1e-2}
+  # The weights, layers and steps that `sfno` has on shallow_water.
+  fno_small: {model: fno, width: 16, depth: 2, modes: 14, inner: 64, steps: 1500, batch: 4}
+  sfno_plain: {model: sfno, winds: false, slopes: 0, augment: false}
   set: {model: deeponet, branch: set}
   shared_trunk: {model: deeponet, trunk: shared}
 

@@ -14,7 +14,7 @@ studies:
     seeds: *three
   burgers_256:
     data: {problem: burgers, points: 256}
-    variants: [linear, kernel, pod, fno, fno_waves, fno_plain]
+    variants: [linear, kernel, pod, fno, fno_waves, gno, fno_plain]
     seeds: *three
   pendulum:
     variants: &series [linear, kernel, deeponet, pod, rnn, fno, deeponet_plain]
@@ -34,7 +34,7 @@ studies:
     seeds: *three
   darcy_85:
     data: {problem: darcy, points: 85}
-    variants: [linear, kernel, pod, cnn, fno, fno_fine, cnn_plain, fno_plain]
+    variants: [linear, kernel, pod, cnn, fno, fno_fine, gno, gnot, cnn_plain, fno_plain]
     seeds: *three
   navier_stokes:
     variants: [linear, kernel, deeponet, shared_trunk, pod, cnn, fno, fno_plain]
@@ -43,6 +43,13 @@ studies:
     variants: [linear, kernel, deeponet, shared_trunk, mionet, deepmm, pod, fno, pi_deeponet, deeponet_plain]
     seeds: *three
 
+  aquifer:
+    variants: [linear, kernel, deeponet, gno, gnot]
+    seeds: *three
+  shallow_water:
+    data: {problem: shallow_water, latitudes: 128}
+    variants: [linear, kernel, sfno, fno, sfno_plain]
+    seeds: *three
 variants:
   pi_modified: {model: modified, physics: true, batch: 64, points: 256}
   # With the Fourier layers on the data's own grid.

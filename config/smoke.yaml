@@ -39,13 +39,22 @@ studies:
     data: {samples: *few, points: 12, times: 12}
     variants: [mionet, deepmm]
 
+  aquifer:
+    data: {samples: {train: 16, validation: 4, calibration: 0, test: 4}}
+    variants: [gno, gnot]
+  shallow_water:
+    data: {samples: *few, latitudes: 8}
+    variants: [sfno]
 variants:
+  gno: &tiny {steps: 30, anchors: 32}
+  gnot: *tiny
   deeponet: &short {steps: 200}
   stacked: *short
   pod: *short
   gated: *short
   modified: *short
   fno: *short
+  sfno: *short
   pi_deeponet: *short
   pino: *short
   deepmm: *short

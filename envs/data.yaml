@@ -6,5 +6,6 @@ dependencies:
   - netcdf4=1.7
   - numpy=2.4
   - pydantic=2.14
+  - scikit-fem=12
   - scipy=1.17
   - xarray=2026.9

@@ -25,8 +25,9 @@ from branchtrunk.training.variant import train_variant
 
 ROOT = Path(__file__).parents[1]
 BASELINES = ("linear", "kernel")
-SUPERVISED = [name for name in model_names() if name not in ("pi_deeponet", "pino")]
-ON_MESHES = [name for name in SUPERVISED if name != "fno"]
+SUPERVISED = [name for name in model_names() if name not in ("pi_deeponet", "pino", "sfno")]
+ANCHORED = ("gno", "gnot")
+ON_MESHES = [name for name in SUPERVISED if name not in ("fno", *ANCHORED)]
 
 
 def wave(a, x):
@@ -148,7 +149,9 @@ def part(samples, split):
 
 
 def small(model, **settings):
-    if model in ("fno", "pino"):
+    if model in ANCHORED:
+        settings = {"anchors": 40, "depth": 1} | settings
+    if model in ("fno", "pino", "sfno"):
         settings = {"depth": 2} | {key: value for key, value in settings.items() if key != "points"}
     return model_settings({"model": model} | ({} if model in BASELINES else {"steps": 200, "width": 16}) | settings)
 

@@ -7,6 +7,7 @@ from branchtrunk.cli import fingerprint
 from branchtrunk.cli.plan import Plan
 from branchtrunk.errors import UserError
 from making import ON_MESHES, ROOT, cloud, waves
+from shapes import plates, weather
 
 SINGLE = [name for name in ON_MESHES if name != "deepmm"]
 
@@ -20,7 +21,11 @@ def test_a_study_gets_the_variants_that_suit_its_data(tmp_path):
     waves().to_netcdf(tmp_path / "grid.nc")
     cloud().to_netcdf(tmp_path / "cloud.nc")
     assert sorted(plan(tmp_path / "grid.nc", "f").studies["own"]) == SINGLE
-    assert plan(tmp_path / "cloud.nc", "a").studies["own"] == ["deeponet", "gated", "modified", "stacked"]
+    assert sorted(plan(tmp_path / "cloud.nc", "a").studies["own"]) == SINGLE
+    plates(12).to_netcdf(tmp_path / "meshes.nc")
+    weather().to_netcdf(tmp_path / "globe.nc")
+    assert {*plan(tmp_path / "meshes.nc", "f").studies["own"]} - {*SINGLE} == {"gno", "gnot"}
+    assert {*plan(tmp_path / "globe.nc", "f").studies["own"]} - {*SINGLE} == {"cnn", "fno", "sfno"}
 
 
 @pytest.mark.parametrize(
@@ -83,9 +88,9 @@ def test_an_edit_to_a_physics_file_retrains_only_what_trains_on_it(tmp_path):
 def test_a_misfit_is_refused_with_the_models_that_fit(tmp_path):
     cloud().to_netcdf(tmp_path / "cloud.nc")
     with pytest.raises(
-        UserError, match=r"'pod' cannot take this data, because the points of 'u' .* can: deepmm, deeponet"
+        UserError, match=r"'fno' cannot take this data, because 'u' does not lie on a grid.* can: .* gno, gnot"
     ):
-        plan(tmp_path / "cloud.nc", "a", variants=["pod"])
+        plan(tmp_path / "cloud.nc", "a", variants=["fno"])
 
 
 def test_files_too_large_to_hash_are_known_by_size_and_time(tmp_path, monkeypatch):

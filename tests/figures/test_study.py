@@ -4,6 +4,7 @@ from matplotlib.collections import TriMesh
 
 from branchtrunk.figures.study import draw_study, study_figures
 from making import MIXTURE, cloud, generated, ingested, mixture, part, ring, run_study, stretched_ring, waves
+from shapes import plates
 
 
 def test_the_worst_case_is_the_worst_and_colours_follow_the_variant(tmp_path):
@@ -27,6 +28,13 @@ def test_a_mesh_is_drawn_on_its_cells_with_shared_and_diverging_scales(tmp_path)
     assert isinstance(truth, TriMesh) and len(truth.get_paths()) == ring().sizes["cell"]
     assert truth.get_clim() == prediction.get_clim()
     assert error.get_clim()[0] == -error.get_clim()[1]
+
+
+def test_each_sample_is_drawn_on_its_own_cells(tmp_path):
+    samples = ingested(plates(30), tmp_path)
+    figure = dict(study_figures(["linear"], run_study(samples, tmp_path, ["linear"])))["samples_u"]
+    drawn = [len(axes.collections[0].get_paths()) for axes in figure.axes[1:12:4]]
+    assert drawn == (part(samples, "test").dataset.triangles[..., 0] >= 0).sum("cell").values.tolist()
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,12 @@ from branchtrunk.problems.heat import Problem
 from branchtrunk.problems.shared.generate import draw_samples, generate, write_shard
 from making import generated, part
 
-QUICK = {"darcy": {"solver_points": 57}, "navier_stokes": {"points": 16, "final_time": 0.2}}
+QUICK = {
+    "darcy": {"solver_points": 57},
+    "navier_stokes": {"points": 16, "final_time": 0.2},
+    "aquifer": {},
+    "shallow_water": {"latitudes": 8},
+}
 
 
 @pytest.mark.parametrize("name", problem_names())
@@ -15,13 +20,19 @@ def test_resizing_one_split_leaves_the_others_unchanged(name):
     few, many = (generated(name, train=count, **QUICK.get(name, {})) for count in (8, 20))
     for field in few.layout.fields:
         for split in ("validation", "calibration", "test"):
-            np.testing.assert_array_equal(part(few, split).values(field), part(many, split).values(field))
-    assert len(np.unique(many.values(many.layout.inputs[0]), axis=0)) == len(many)
+            ours, theirs = (part(each, split).dataset[field.name].values for each in (few, many))
+            np.testing.assert_array_equal(ours[~np.isnan(ours)], theirs[~np.isnan(theirs)])
+    assert len(np.unique(np.nan_to_num(many.values(many.layout.inputs[0])), axis=0)) == len(many)
 
 
 @pytest.mark.parametrize("name", problem_names())
 def test_sharding_changes_no_byte(tmp_path, name):
-    samples = {"train": 13 if name in QUICK else 253, "validation": 1, "calibration": 0, "test": 2}
+    samples = {
+        "train": {"aquifer": 26, "shallow_water": 103}.get(name, 13 if name in QUICK else 253),
+        "validation": 1,
+        "calibration": 0,
+        "test": 2,
+    }
     times = {"times": 8} if "times" in type(problem_settings({"problem": name})).model_fields else {}
     problem = problem_settings({"problem": name, "samples": samples} | QUICK.get(name, times))
     generate(problem, tmp_path / "whole.nc", device="cpu")

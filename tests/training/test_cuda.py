@@ -37,10 +37,22 @@ def test_batched_seeds_on_the_gpu_are_as_accurate_as_the_cpu_and_load_there(tmp_
         assert 0.5 < ratio < 2
 
 
-@pytest.mark.parametrize(("name", "settings"), [("darcy", {"solver_points": 57}), ("navier_stokes", {"points": 16})])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("darcy", {"solver_points": 57}), ("navier_stokes", {"points": 16}), ("shallow_water", {"latitudes": 8})],
+)
 def test_a_costly_solver_gives_on_the_gpu_what_it_gives_on_the_cpu(name, settings):
     problem = problem_settings(
         {"problem": name, "samples": {"train": 20, "validation": 2, "test": 2, "calibration": 0}} | settings
     )
     cpu, gpu = (draw_samples(problem, device).dataset for device in ("cpu", "cuda"))
     assert max(error(gpu[each], cpu[each]) for each in problem.quantities) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("model", "problem", "data"), [("gno", "aquifer", {"train": 16}), ("sfno", "shallow_water", {"latitudes": 8})]
+)
+def test_so_does_training_on_clouds_and_on_the_globe(model, problem, data):
+    samples = generated(problem, **data)
+    [(_, cpu)], [(_, gpu)] = (fitted(samples, model, [0], device) for device in ("cpu", "cuda"))
+    assert 0.5 < gpu.score / cpu.score < 2

@@ -9,7 +9,12 @@ OPEN = {"steps": "auto", "width": "auto"}
 
 
 def test_only_sizes_that_are_not_given_are_open():
-    assert model_settings({"model": "pod", "steps": 5, "width": "auto"}).auto == ("width", "basis", "weight_decay")
+    assert model_settings({"model": "pod", "steps": 5, "width": "auto"}).auto == (
+        "width",
+        "basis",
+        "weight_decay",
+        "points",
+    )
 
 
 def test_few_noisy_samples_get_weight_decay_and_a_wider_network(tmp_path):

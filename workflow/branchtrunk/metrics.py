@@ -1,4 +1,7 @@
-"""Errors of predictions. All arrays are `(sample, component, point)`, with NaN where nothing is known."""
+"""Errors of predictions. All arrays are `(sample, component, point)`, with NaN where nothing is known.
+
+`areas` weighs the points, and has a mean of 1.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -18,8 +21,9 @@ def observed_mean(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray
     return np.nansum(values, axis=axis, keepdims=True) / np.where(count > 0, count, np.nan)
 
 
-def norms(values: np.ndarray) -> np.ndarray:
+def norms(values: np.ndarray, areas: np.ndarray | None = None) -> np.ndarray:
     """The L2 norm over the points: `(sample, component)`."""
+    values = values if areas is None else values * np.sqrt(areas)
     squares = np.einsum("scp,scp->sc", values, values)
     return np.sqrt(np.nansum(values**2, axis=2) if np.isnan(squares).any() else squares)
 
@@ -30,14 +34,17 @@ def spans_decades(values: np.ndarray) -> np.ndarray:
     return (low > 0) & (high > 100 * low)
 
 
-def relative_l2(prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def relative_l2(prediction: np.ndarray, truth: np.ndarray, areas: np.ndarray | None = None) -> np.ndarray:
     """`‖prediction − truth‖ / ‖truth‖` for each sample. One that is all zero is measured against the typical one."""
-    error, size = (np.linalg.norm(norms(values), axis=1) for values in (prediction - truth, truth))
+    error, size = (np.linalg.norm(norms(values, areas), axis=1) for values in (prediction - truth, truth))
     return error / np.where(size > 0, size, np.sqrt(np.mean(size**2)) or 1)
 
 
-def rmse(prediction: np.ndarray, truth: np.ndarray) -> float:
-    return float(np.sqrt(np.nanmean((prediction - truth) ** 2)))
+def rmse(prediction: np.ndarray, truth: np.ndarray, areas: np.ndarray | None = None) -> float:
+    error = prediction - truth
+    return float(
+        np.linalg.norm(norms(error, areas)) / np.sqrt((~np.isnan(error) * (1 if areas is None else areas)).sum())
+    )
 
 
 @dataclass(frozen=True)
@@ -54,27 +61,28 @@ class Yardstick:
     level: np.ndarray
     floor: np.ndarray
     unit: np.ndarray
+    areas: np.ndarray | None
 
     @classmethod
-    def of(cls, training: np.ndarray, shared_points: bool = True) -> Self:
+    def of(cls, training: np.ndarray, shared_points: bool = True, areas: np.ndarray | None = None) -> Self:
         level = np.nan_to_num(observed_mean(training, (0, 2)))
         mean = observed_mean(training, 0) if shared_points else level
         # What spans decades has no offset and no zero, and its small samples matter as much as its large ones.
         unguarded = spans_decades(training)
         level = np.where(unguarded[:, None], 0, level)
-        sizes = norms(training - level)
+        sizes = norms(training - level, areas)
         typical = np.sqrt(np.mean(sizes**2, axis=0))
         # A single value often lies near its level, and is no more important for that.
         floor = np.where(typical > 0, typical, 1) * (SMALLEST_TARGET if training.shape[2] > 1 else 1)
         floor = np.where(unguarded, sizes.min(axis=0), floor)
-        unit = (norms(training - mean) / np.maximum(sizes, floor)).mean(axis=0)
+        unit = (norms(training - mean, areas) / np.maximum(sizes, floor)).mean(axis=0)
         # What does not vary between samples leaves only rounding, which must not be magnified.
         varies = (np.fmax.reduce(training) > np.fmin.reduce(training)).any(axis=1)
-        return cls(mean, level, np.where(varies, floor, np.inf), np.where(varies & (unit > 0), unit, 1))
+        return cls(mean, level, np.where(varies, floor, np.inf), np.where(varies & (unit > 0), unit, 1), areas)
 
     def weights(self, truth: np.ndarray) -> np.ndarray:
         """What multiplies the norm of each error: `(sample, component)`."""
-        return 1 / (np.maximum(norms(truth - self.level), self.floor) * self.unit)
+        return 1 / (np.maximum(norms(truth - self.level, self.areas), self.floor) * self.unit)
 
     def score(self, prediction: np.ndarray, truth: np.ndarray) -> float:
-        return float((norms(prediction - truth) * self.weights(truth)).mean())
+        return float((norms(prediction - truth, self.areas) * self.weights(truth)).mean())

@@ -80,5 +80,7 @@ class Reading(Settings):
     """Evenly spaced coordinates for dimensions that have none: `{x: {first: 0, last: 2}}`."""
     coordinates: Annotated[tuple[str, ...], Listed] = ()
     """The variables that place the points, where the file does not say."""
+    mask: Annotated[tuple[str, ...], Listed] = ()
+    """Variables that are true, or not zero, at the points that a sample has. All else along them is padding."""
     csv: Csv = Csv()
     """How to read tables."""

@@ -53,6 +53,8 @@ class Source(Reading):
     """The axes that wrap round. By default they are found from the training data. `[]` says that none does."""
     symmetries: Annotated[tuple[Symmetry, ...], Listed, Field(max_length=16)] = ()
     """Changes that turn a true sample into another. Networks train on samples that are moved by them."""
+    isotropic: bool = False
+    """Turning or mirroring a sample's plane clouds gives another true sample. `gno` and `gnot` train on such copies."""
     exclude: Annotated[tuple[str, ...], Listed] = ()
     """The labels of samples to leave out. Unlabelled samples are counted from 0."""
     feedback: dict[str, str] = Field(default_factory=dict)

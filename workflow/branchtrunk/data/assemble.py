@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from branchtrunk.config.reading import Window
-from branchtrunk.data.cells import corners
+from branchtrunk.data.cells import corners, own_corners
 from branchtrunk.data.files import File
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.stack import concatenate, run_names, same_values, stack
@@ -42,7 +42,9 @@ def assemble(study: Survey) -> xr.Dataset:
         if counted not in dataset.coords:
             dataset = dataset.assign_coords({counted: np.arange(dataset.sizes[counted])})
     for block in study.layout.blocks:
-        if block.cells:
+        if block.cells and block.kind == "cloud":
+            dataset[block.cells] = own_corners(dataset.variables[block.cells], dim, dataset.sizes[block.dims[0]])
+        elif block.cells:
             dataset[block.cells] = corners(study.header.variables[block.cells], block.size)
         dataset = dataset.set_coords(block.coordinates)
     return dataset.set_coords(study.layout.labels.values())

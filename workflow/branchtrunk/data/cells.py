@@ -12,15 +12,49 @@ NAMES = re.compile("tri|cell|elem|conn|face|quad|tet|simpl", re.IGNORECASE)
 ROLE = "face_node_connectivity"
 
 
-def find_cells(variables: Mapping[str, xr.Variable], dim: str, nodes: int, sample_dim: str) -> str | None:
-    """The variable that lists the corners of this mesh's cells. A file may hold those of other meshes."""
+def find_cells(
+    variables: Mapping[str, xr.Variable], dim: str, nodes: int, sample_dim: str, by_sample: bool = False
+) -> str | None:
+    """The variable that lists the corners of this mesh's cells. A file may hold those of other meshes.
+
+    With `by_sample` it is looked for among those that have the sample dimension, in the first sample.
+    """
     for name, variable in sorted(variables.items(), key=lambda item: item[1].attrs.get("cf_role") != ROLE):
         role = variable.attrs.get("cf_role")
         named = role == ROLE or (role is None and NAMES.search(name))
-        shaped = variable.ndim == 2 and min(variable.shape) in (3, 4) and not {dim, sample_dim} & {*variable.dims}
-        if named and shaped and variable.dtype.kind in "fiu" and corners(variable, nodes) is not None:
+        if not named or (sample_dim in variable.dims) != by_sample or dim in variable.dims:
+            continue
+        variable = variable.isel({sample_dim: 0}, missing_dims="ignore")
+        shaped = variable.ndim == 2 and min(variable.shape) in (3, 4) and variable.dtype.kind in "fiu"
+        if shaped and (_is_listing(variable, nodes) if by_sample else corners(variable, nodes) is not None):
             return name
     return None
+
+
+def _is_listing(cells: xr.Variable, nodes: int) -> bool:
+    """How much of a cloud is padding is not known here, so its cells need not join most nodes."""
+    numbers = cells.values[cells.values >= 0]
+    return bool(len(numbers) and (numbers % 1 == 0).all() and numbers.max() <= nodes)
+
+
+def numbered(cells: np.ndarray) -> np.ndarray:
+    """With -1 for the NaN that pads them."""
+    return np.where(cells >= 0, cells, -1).astype(np.int32)
+
+
+def own_corners(cells: xr.Variable, sample_dim: str, nodes: int) -> xr.Variable:
+    """`(sample, cell, corner)` of a cloud, counted from 0 in each sample, and padded with rows of -1."""
+    dims = sorted((dim for dim in cells.dims if dim != sample_dim), key=lambda dim: -cells.sizes[dim])
+    cells = cells.to_base_variable().set_dims((sample_dim, *dims))
+    numbers = numbered(cells.values)
+    numbers = np.where(numbers >= 0, numbers, numbers[..., :1])
+    # A row of one number, such as 0, is padding too.
+    real = (numbers >= 0).all(axis=2, keepdims=True) & (np.ptp(numbers, axis=2, keepdims=True) > 0)
+    lowest = numbers.min(axis=(1, 2), keepdims=True, where=real, initial=np.iinfo(np.int32).max)
+    # Ragged files may count on through all samples.
+    running = lowest.max() > 1 and numbers.max() > nodes
+    first = lowest if running else int(cells.attrs.get("start_index", lowest.min() > 0))
+    return xr.Variable(cells.dims, np.where(real, numbers - first, -1), {"cf_role": ROLE, "start_index": 0})
 
 
 def corners(cells: xr.Variable, nodes: int) -> xr.Variable | None:
@@ -36,10 +70,15 @@ def corners(cells: xr.Variable, nodes: int) -> xr.Variable | None:
 
 
 def block_simplices(block: Block, variables: Mapping[str, xr.Variable]) -> np.ndarray | None:
-    """The triangles or tetrahedra that fill a block, where its cells or its logical grid give them."""
+    """The triangles or tetrahedra that fill a block, where its cells or its logical grid give them.
+
+    A cloud's variables must be those of one sample.
+    """
     axes = len(block.coordinates)
     if block.cells and block.cells in variables:
         cells = variables[block.cells].values
+        cells = cells.reshape(-1, cells.shape[-1])
+        cells = cells[cells[:, 0] >= 0]
     elif len(block.dims) == axes == 2 and block.kind != "cloud" and min(block.shape) > 1:
         index = np.arange(block.size).reshape(block.shape)
         cells = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], axis=2).reshape(-1, 4)

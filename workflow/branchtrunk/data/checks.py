@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from branchtrunk.data.arrays import field_points
+from branchtrunk.data.degenerate import mesh_faults
 from branchtrunk.data.samples import Samples
 from branchtrunk.data.symmetry import Group
 from branchtrunk.errors import UserError, listing
@@ -20,10 +22,21 @@ def check_values(samples: Samples) -> None:
                 raise UserError(f"The coordinate '{name}' has missing or infinite values.")
 
 
+def check_meshes(samples: Samples) -> None:
+    layout = samples.layout
+    for block in (each for each in layout.blocks if each.per_sample):
+        for fault, faulty in mesh_faults(block, samples.variables, layout.sample_dim).items():
+            _refuse(samples, faulty, fault)
+    for field in (each for each in layout.outputs if each.on_cloud and layout.labelled):
+        unplaced = np.isnan(field_points(field, samples.variables, layout.sample_dim)).any(axis=-1)
+        stray = (unplaced & ~np.isnan(samples.values(field)).all(axis=1)).any(axis=1)
+        _refuse(samples, stray, f"'{field.name}' has values without a position (if they are padding, set `mask`)")
+
+
 def check_gaps(samples: Samples) -> None:
     """A model learns what a gap in an input means only if its training samples have gaps of their own."""
     training = samples.dataset["split"].values == "train"
-    for field in samples.layout.inputs:
+    for field in (each for each in samples.layout.inputs if not each.on_cloud):
         missing = np.isnan(samples.values(field))
         usual = missing[training][0]
         if (missing[training] == usual).all():

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from branchtrunk.config.symmetry import Symmetry
-from branchtrunk.data.layout import EVEN, Block, Layout
+from branchtrunk.data.layout import EVEN, LAG, Block, Layout, sounds_like_time
 from branchtrunk.data.symmetry import selected
 from branchtrunk.errors import UserError, about, suggestion
 
@@ -25,6 +25,20 @@ def with_symmetries(layout: Layout, declared: Sequence[Symmetry], coordinates: C
             }
         checked.append(symmetry.model_copy(update=changes))
     return layout.model_copy(update={"symmetries": tuple(checked)})
+
+
+def with_isotropy(layout: Layout, isotropic: bool) -> Layout:
+    for field in layout.fields if isotropic else ():
+        placed = [
+            block for block in field.blocks if not sounds_like_time(block.coordinates[0]) and block.dims != (LAG,)
+        ]
+        if any(block.kind != "cloud" or len(block.coordinates) != 2 or block.turning for block in placed):
+            raise UserError(
+                f"isotropic: only clouds in a plane can be turned, and '{field.name}' lies on other points."
+            )
+        if placed and field.components > 1:
+            raise UserError(f"isotropic: '{field.name}' has components, which would not turn with its points.")
+    return layout.model_copy(update={"isotropic": isotropic})
 
 
 def _shift(layout: Layout, symmetry: Symmetry, coordinates: Coordinates) -> dict[str, int]:

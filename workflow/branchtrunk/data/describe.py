@@ -1,10 +1,13 @@
 """Works out the layout of a user's variables, from their header and their coordinates."""
 
+from collections.abc import Collection
+
 import numpy as np
 import xarray as xr
 
 from branchtrunk.config.reading import Reading
 from branchtrunk.config.source import Source
+from branchtrunk.data.globe import southernmost
 from branchtrunk.data.layout import Block, Field, Layout, even_step
 from branchtrunk.data.meshes import find_mesh, own_dims
 from branchtrunk.data.units import is_longitude, kept_attrs
@@ -14,9 +17,10 @@ from branchtrunk.errors import UserError
 MOST_UNLABELLED, MOST_NUMBERED = 16, 3
 
 
-def describe(header: xr.Dataset, source: Source) -> Layout:
-    inputs = [_field(header, name, source) for name in source.inputs]
-    outputs = [_field(header, name, source) for name in source.outputs]
+def describe(header: xr.Dataset, source: Source, ragged: Collection[str] = ()) -> Layout:
+    """The `ragged` dimensions differ in length from file to file."""
+    inputs = [_field(header, name, source, ragged) for name in source.inputs]
+    outputs = [_field(header, name, source, ragged) for name in source.outputs]
     blocks = dict.fromkeys(block for field in inputs + outputs for block in field.blocks)
     if unused := [name for name in source.coordinates if not any(name in block.coordinates for block in blocks)]:
         raise UserError(
@@ -44,12 +48,12 @@ def describe(header: xr.Dataset, source: Source) -> Layout:
     )
 
 
-def _field(header: xr.Dataset, name: str, source: Source) -> Field:
+def _field(header: xr.Dataset, name: str, source: Source, ragged: Collection[str]) -> Field:
     variable = header.variables[name]
     if variable.dtype.kind not in "fiub":
         raise UserError(f"'{name}' holds {variable.dtype} values, but inputs and outputs must be real numbers.")
     dims = own_dims(header, name, source)
-    meshes = {dim: mesh for dim in dims if (mesh := find_mesh(header, dim, dims, source))}
+    meshes = {dim: mesh for dim in dims if (mesh := find_mesh(header, dim, dims, source, ragged))}
     blocks: list[Block] = []
     component_sizes = {}
     for dim in dims:
@@ -61,9 +65,16 @@ def _field(header: xr.Dataset, name: str, source: Source) -> Field:
             component_sizes[dim] = header.sizes[dim]
         else:
             period, step = _period(header, dim), even_step(header[dim].values)
+            south = southernmost(dim, header[dim].attrs, header[dim].values)
             blocks.append(
                 Block(
-                    kind="axis", dims=(dim,), shape=(header.sizes[dim],), coordinates=(dim,), period=period, step=step
+                    kind="axis",
+                    dims=(dim,),
+                    shape=(header.sizes[dim],),
+                    coordinates=(dim,),
+                    period=period,
+                    step=step,
+                    south=south,
                 )
             )
     return Field(

@@ -10,7 +10,7 @@ import pandas as pd
 from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import block_points
 from branchtrunk.data.assemble import assemble
-from branchtrunk.data.checks import check_gaps, check_symmetric_gaps, check_values
+from branchtrunk.data.checks import check_gaps, check_meshes, check_symmetric_gaps, check_values
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import SPLITS, Layout
 from branchtrunk.data.periodic import with_periods
@@ -34,11 +34,9 @@ def read_samples(source: Source) -> Samples:
         raise UserError("'split' cannot be an input or an output: data.nc uses that name. Rename it under `variables`.")
     study = survey(source)
     dataset = assemble(study)
-    # A cloud is as large as its largest sample, which the first file does not tell.
-    layout = (study.layout if source.window else study.sample_layout).with_blocks(
-        lambda each: each.model_copy(update={"shape": tuple(dataset.sizes[dim] for dim in each.dims)})
-    )
+    layout = (study.layout if source.window else study.sample_layout).resized(dataset.sizes)
     samples = _without(Samples(layout, dataset), source.exclude)
+    check_meshes(samples)
     samples, split = _split_windows(samples, study.sample_layout, source) if source.window else _split(samples, source)
     dataset = samples.dataset.drop_vars("split", errors="ignore")
     samples = Samples(samples.layout, dataset.assign_coords(split=(layout.sample_dim, split.astype(str))))

@@ -5,9 +5,9 @@ a grid has one block for each axis, a mesh is one block, and a mesh in time is t
 and one point. A missing value is NaN.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import prod
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -38,7 +38,11 @@ class Block(Frozen):
     step: float | None = None
     """The distance between the points of an axis, if it is even."""
     cells: str | None = None
-    """The variable `(cell, corner)` that joins the nodes, counted from 0."""
+    """The variable `(cell, corner)` that joins the nodes, counted from 0. A cloud's is by sample, padded with -1."""
+    south: float | None = None
+    """The first latitude of an axis that runs from pole to pole, in even or Gaussian steps."""
+    turning: str | None = None
+    """The coordinate of a mesh or a cloud that is a longitude, if that spans most of the globe."""
 
     @property
     def size(self) -> int:
@@ -95,7 +99,9 @@ class Field(Frozen):
 
     @property
     def periods(self) -> tuple[float | None, ...]:
-        return tuple(block.period for block in self.blocks for _ in block.coordinates)
+        return tuple(
+            360 if name == block.turning else block.period for block in self.blocks for name in block.coordinates
+        )
 
     @property
     def on_cloud(self) -> bool:
@@ -110,8 +116,12 @@ class Layout(Frozen):
     labelled: bool = True
     """Whether the samples have their outputs. A problem without a solver gives none."""
     symmetries: tuple[Symmetry, ...] = ()
+    isotropic: bool = False
+    """Whether turning or mirroring the points of all its clouds together makes another true sample."""
     descending: tuple[str, ...] = ()
     """Axes are stored ascending. Users have these the other way round, and get them back so."""
+    west: dict[str, float] = {}
+    """Longitudes that cross the seam of the user's are stored without a jump. Users get them back from this one on."""
     labels: dict[str, str] = {}
     """For a dimension of components or nodes, the variable that labels its entries."""
     reading: Reading = Reading()
@@ -127,6 +137,10 @@ class Layout(Frozen):
             return tuple(each.model_copy(update={"blocks": tuple(map(change, each.blocks))}) for each in fields)
 
         return self.model_copy(update={"inputs": changed(self.inputs), "outputs": changed(self.outputs)})
+
+    def resized(self, sizes: Mapping[Any, int]) -> Self:
+        """A cloud is as large as its largest sample."""
+        return self.with_blocks(lambda each: each.model_copy(update={"shape": tuple(sizes[dim] for dim in each.dims)}))
 
     @property
     def fields(self) -> tuple[Field, ...]:

@@ -1,5 +1,6 @@
 """Finds the variables that place a mesh's nodes."""
 
+from collections.abc import Collection
 from typing import Literal, cast
 
 import numpy as np
@@ -9,7 +10,7 @@ from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import Variables
 from branchtrunk.data.cells import find_cells
 from branchtrunk.data.layout import Block
-from branchtrunk.data.units import is_time
+from branchtrunk.data.units import goes_round, is_time
 from branchtrunk.errors import UserError, listing
 
 POSITION_NAMES = {"x", "y", "z", "lon", "lat", "longitude", "latitude"}
@@ -20,8 +21,13 @@ def own_dims(header: xr.Dataset, name: str, source: Source) -> tuple[str, ...]:
     return tuple(str(dim) for dim in header.variables[name].dims if dim != source.sample_dim)
 
 
-def find_mesh(header: xr.Dataset, dim: str, dims: tuple[str, ...], source: Source) -> Block | None:
-    """The block, among a field's `dims`, that places `dim` by coordinates other than its own index."""
+def find_mesh(
+    header: xr.Dataset, dim: str, dims: tuple[str, ...], source: Source, ragged: Collection[str]
+) -> Block | None:
+    """The block, among a field's `dims`, that places `dim` by coordinates other than its own index.
+
+    The `ragged` dimensions differ in length from file to file.
+    """
     spans = {str(name): own_dims(header, str(name), source) for name in header.variables if name not in header.dims}
     spans = {name: span for name, span in spans.items() if span and set(span) <= set(dims)}
     names = _named(spans, dim, source) if source.coordinates else _guessed(header, spans, dim, source)
@@ -38,16 +44,23 @@ def find_mesh(header: xr.Dataset, dim: str, dims: tuple[str, ...], source: Sourc
             f"coordinates: {listing(names)} cannot place points along {block_dims}. Name one for each dimension."
         )
     shape = tuple(header.sizes[each] for each in block_dims)
-    cells = None
-    if len(block_dims) == 1 and len(names) > 1:
-        cells = find_cells(cast(Variables, header.variables), dim, shape[0], source.sample_dim)
+
+    def find(by_sample: bool) -> str | None:
+        listed, variables = len(block_dims) == 1 and len(names) > 1, cast(Variables, header.variables)
+        return find_cells(variables, dim, shape[0], source.sample_dim, by_sample) if listed else None
+
+    cells = find(by_sample=False)
     kind: Literal["mesh", "moving", "cloud"] = "mesh"
-    if source.mesh != "auto":
+    if {*block_dims} & {*ragged}:
+        kind = "cloud"
+    elif source.mesh != "auto":
         kind = source.mesh
     elif any(source.sample_dim in header.variables[name].dims for name in names):
         # Shared cells or a logical grid show that the numbering is shared. Else assume nothing.
         kind = "moving" if cells or len(block_dims) > 1 else "cloud"
-    return Block(kind=kind, dims=block_dims, shape=shape, coordinates=tuple(names), cells=cells)
+    cells = cells or (find(by_sample=True) if kind == "cloud" else None)
+    turning = next((name for name in names if goes_round(name, header.variables[name])), None)
+    return Block(kind=kind, dims=block_dims, shape=shape, coordinates=tuple(names), cells=cells, turning=turning)
 
 
 def _named(spans: dict[str, tuple[str, ...]], dim: str, source: Source) -> list[str]:

@@ -9,6 +9,7 @@ import xarray as xr
 
 from branchtrunk.config.reading import Reading, Spacing, parse_selection
 from branchtrunk.data.files import File
+from branchtrunk.data.ragged import masked_out, unpacked
 from branchtrunk.data.request import Request, is_unnamed
 from branchtrunk.errors import UserError, about
 
@@ -19,7 +20,7 @@ def open_file(
 ) -> Iterator[xr.Dataset]:
     """Where the format allows, values are read when they are used. Times are numbers, with their units."""
     sources = [parse_selection(text)[0] for text in reading.variables.values()]
-    request = Request(reading, file.name or file.path.stem, (*wanted, *sources), known or {})
+    request = Request(reading, file.name or file.path.stem, (*wanted, *sources, *reading.mask), known or {})
     module = file.reader
     with about(file):
         try:
@@ -31,7 +32,7 @@ def open_file(
         except Exception as error:
             # Each library has errors of its own for a damaged file.
             raise _unreadable(file, error) from None
-        dataset = _arranged(raw, request, wanted)
+        dataset = masked_out(_arranged(unpacked(raw), request, wanted), reading)
     with raw:
         try:
             yield dataset

@@ -10,6 +10,7 @@ import xarray as xr
 
 from branchtrunk.atomic import replacing
 from branchtrunk.data.arrays import Variables, field_values
+from branchtrunk.data.globe import areas
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Field, Layout
 from branchtrunk.errors import UserError
@@ -46,6 +47,9 @@ class Samples:
         name = f"{field.name}_exact"
         stored = exact and name in self.variables and name not in {each.name for each in self.layout.fields}
         return field_values(field, self.variables[name], self.layout.sample_dim) if stored else self.values(field)
+
+    def areas(self, field: Field, beyond: float = 0) -> np.ndarray | None:
+        return None if field.on_cloud else areas(field, self.variables, beyond)
 
     def predicted(self, field: Field, fields: xr.Dataset) -> np.ndarray:
         """The values in a prediction for these samples, ordered like their own."""

@@ -12,6 +12,7 @@ from branchtrunk.data.labels import label_order, label_text
 from branchtrunk.data.layout import Block
 from branchtrunk.data.missing import load_values
 from branchtrunk.data.opening import open_file
+from branchtrunk.data.padding import evened
 from branchtrunk.data.survey import Survey
 from branchtrunk.data.units import in_units, kept_attrs, like_coordinate
 from branchtrunk.errors import UserError, about
@@ -31,12 +32,7 @@ def stack(paths: Sequence[File], study: Survey) -> xr.Dataset:
 def concatenate(parts: list[xr.Dataset], paths: Sequence[File], names: list[str], study: Survey) -> xr.Dataset:
     """Where the parts' labels repeat, `names` tell them apart."""
     dim = study.source.sample_dim
-    for cloud in {block.dims[0] for block in study.layout.blocks if block.kind == "cloud"} & {*parts[0].dims}:
-        most = max(part.sizes.get(cloud, 0) for part in parts)
-        parts = [
-            part.drop_vars(cloud, errors="ignore").pad({cloud: (0, most - part.sizes[cloud])}, keep_attrs=True)
-            for part in parts
-        ]
+    parts = evened(parts, study.layout)
     for path, part in zip(paths[1:], parts[1:], strict=True):
         _check_alike(part, path, parts[0], paths[0], dim)
     for name in parts[0].variables:
@@ -100,7 +96,9 @@ def _read(path: File, name: str, study: Survey, several: bool) -> xr.Dataset:
     with about(path):
         part = _ordered(_converted(part, study), study)
     varying = [*study.source.sampled, *(field.name for field in layout.inputs)]
-    varying += [each for block in layout.blocks if block.kind == "cloud" for each in block.coordinates]
+    varying += [
+        each for block in layout.blocks if block.kind == "cloud" for each in (*block.coordinates, block.cells) if each
+    ]
     single = [each for each in varying if each in part.variables and dim not in part[each].dims]
     if (single and dim not in part.dims) or (
         several and dim in part.dims and dim not in part.coords and path.format == "table"
@@ -123,7 +121,8 @@ def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
                 variable = like_coordinate(name, variable, reference, where)
             else:
                 variable = in_units(name, variable, attrs, where)
-        variables[name] = xr.Variable(variable.dims, variable.values, attrs)
+        counted = {key: each for key, each in variable.attrs.items() if key == "start_index"}
+        variables[name] = xr.Variable(variable.dims, variable.values, attrs | counted)
     return xr.Dataset(variables)
 
 

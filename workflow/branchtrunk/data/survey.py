@@ -9,15 +9,19 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.config.source import Source
-from branchtrunk.data.declared import with_symmetries
+from branchtrunk.data.declared import with_isotropy, with_symmetries
 from branchtrunk.data.describe import describe
 from branchtrunk.data.files import File, find_files
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import LAG, Block, Layout
 from branchtrunk.data.opening import open_file
 from branchtrunk.data.request import is_unnamed
+from branchtrunk.data.units import without_jump
 from branchtrunk.data.windows import windowed_layout
 from branchtrunk.errors import UserError, listing, suggestion
+
+# Enough to see whether the runs' meshes differ in size.
+QUICK_FILES = 4
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Survey:
         coordinates = self.axes | {dim: label_text(self.header.variables[name]) for dim, name in layout.labels.items()}
         if LAG in (dim for symmetry in self.source.symmetries for dim in symmetry.axes):
             raise UserError(f"symmetries: '{LAG}' counts an input's history, which no symmetry can move.")
-        return with_symmetries(layout, self.source.symmetries, coordinates)
+        return with_symmetries(with_isotropy(layout, self.source.isotropic), self.source.symmetries, coordinates)
 
     def planned_layout(self) -> Layout:
         """That of the samples, as far as the header tells. Periods are known only of the axes that are shifted."""
@@ -77,20 +81,22 @@ def source_files(source: Source) -> dict[str, list[File]]:
 
 
 def survey(source: Source, quick: bool = False, split: str = "train") -> Survey:
-    """If `quick`, files whose names differ only in their numbers are taken to be alike, and one is opened."""
+    """If `quick`, files whose names differ only in their numbers are taken to be alike, and a few are opened."""
     paths = source_files(source)[split]
     several = len(paths) > 1
     if quick:
         kinds = {(each.name, re.sub(r"\d+", "", str(each))): each for each in reversed(paths)}
+        few = {*kinds.values(), *paths[:: -(-len(paths) // QUICK_FILES)]}
         with suppress(UserError):
             # If these few do not make a study, all files are opened to say why.
-            return _survey(source, sorted(kinds.values(), key=paths.index), several)
+            return _survey(source, [each for each in paths if each in few], several)
     return _survey(source, paths, several)
 
 
 def _survey(source: Source, paths: list[File], several: bool) -> Survey:
     groups: dict[tuple[str, ...], list[File]] = {}
     headers: dict[File, xr.Dataset] = {}
+    ragged: set[str] = set()
     for path in paths:
         with open_file(path, source, source.sampled) as dataset:
             held = tuple(name for name in source.sampled if name in dataset.variables)
@@ -99,11 +105,13 @@ def _survey(source: Source, paths: list[File], several: bool) -> Survey:
             if held not in groups:
                 headers[path] = dataset.isel({source.sample_dim: slice(1)}, missing_dims="ignore")
             groups.setdefault(held, []).append(path)
+            first = headers[groups[held][0]].sizes
+            ragged |= {str(dim) for dim, size in dataset.sizes.items() if first.get(dim, size) != size}
     origins: dict[str, File] = {}
     for path, each in headers.items():
         origins |= {str(name): path for name in each.variables if name not in origins}
     variables = {name: headers[path].variables[name] for name, path in origins.items()}
-    for name in (*source.sampled, *source.coordinates):
+    for name in (*source.sampled, *source.coordinates, *source.mask):
         if name not in variables:
             hint = suggestion(name, variables)
             hint += f" It has: {listing(variables, limit=30)}." if hint.endswith("?") else ""
@@ -116,11 +124,14 @@ def _survey(source: Source, paths: list[File], several: bool) -> Survey:
             )
     _check_groups(groups, variables, source, several)
     _check_keys({path: each for path, each in headers.items() if path.format == "table"}, source.sample_dim)
+    unwrapped = {name: new for name, each in variables.items() if (new := without_jump(name, each)) is not None}
+    west = {name: float(variables[name].min()) for name in unwrapped}
+    variables |= unwrapped
     try:
         header = xr.Dataset(variables).set_coords({name for each in headers.values() for name in each.coords})
     except ValueError as error:
         raise UserError(f"{listing(paths, limit=2)}: the files disagree on a dimension ({error}).") from None
-    layout = describe(header, source)
+    layout = describe(header, source, ragged if source.mesh == "auto" else ()).model_copy(update={"west": west})
     for path in (files[0] for held, files in groups.items() if not held[0]):
         # Such a file is of use only if it holds the mesh. Otherwise it is a run that lost its results.
         elsewhere = {name for other, each in headers.items() if other != path for name in each.variables}

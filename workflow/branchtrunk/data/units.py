@@ -69,6 +69,30 @@ def is_longitude(name: str, variable: xr.Variable) -> bool:
     return east or (name.lower() in ("lon", "longitude") and units.startswith("deg"))
 
 
+def goes_round(name: str, variable: xr.Variable) -> bool:
+    """Whether it is a longitude whose values span over half the globe, as they also do across their seam."""
+    return is_longitude(name, variable) and bool(
+        np.fmax.reduce(variable.values, None) - np.fmin.reduce(variable.values, None) > 180
+    )
+
+
+def without_jump(name: str, variable: xr.Variable) -> xr.Variable | None:
+    """The longitudes of a region that crosses their seam, as from 170 to 190. None for any other axis."""
+    if (
+        variable.dims != (name,)
+        or variable.dtype.kind not in "fiu"
+        or variable.size < 3
+        or not goes_round(name, variable)
+    ):
+        return None
+    turn = np.sort(variable.values).astype(float)
+    steps = np.diff(turn)
+    if not 0 < turn[0] + 360 - turn[-1] <= 1.5 * np.median(steps) < steps.max() / 2:
+        return None
+    values = variable.values.astype(float)
+    return xr.Variable(name, np.where(values <= turn[steps.argmax()], values + 360, values), variable.attrs)
+
+
 def as_dates(variable: xr.Variable) -> xr.Variable:
     """Times as dates or durations, where their attributes define them. Anything else is unchanged."""
     duration = str(variable.attrs.get("dtype")).startswith("timedelta64")

@@ -7,7 +7,8 @@ import numpy as np
 
 from branchtrunk.atomic import replacing, write_json
 from branchtrunk.data.samples import Samples
-from branchtrunk.evaluation.errors import NAMES, errors, predicted_values, residuals
+from branchtrunk.evaluation.errors import NAMES, errors, polar_errors, predicted_values, residuals
+from branchtrunk.evaluation.rollout import roll_out_test
 from branchtrunk.metrics import Yardstick
 from branchtrunk.physics.residuals import check
 from branchtrunk.physics.source import Stated, find_physics
@@ -30,7 +31,9 @@ def evaluate(
     seen, held_out, test = (Samples.read(data, split) for split in ("train", "validation", "test"))
     outputs = test.layout.outputs
     labelled = outputs if test.layout.labelled else ()
-    yardsticks = {field.name: Yardstick.of(seen.values(field), not field.on_cloud) for field in labelled}
+    yardsticks = {
+        field.name: Yardstick.of(seen.values(field), not field.on_cloud, seen.areas(field)) for field in labelled
+    }
     if physics := find_physics(stated, test.layout, test.variables):
         check(physics)
 
@@ -47,7 +50,7 @@ def evaluate(
             field.name: errors(
                 predicted_values(fields, field, test),
                 test.truth(field, settings.label_free),
-                yardsticks[field.name].mean,
+                yardsticks[field.name],
             )
             for field in labelled
         }
@@ -58,8 +61,11 @@ def evaluate(
         scores = [each["relative"] or 0 for each in residuals(physics, checked, held_out).values()]
     measured = residuals(physics, predicted, test) if physics else {}
     equations = [measured[each.name]["relative"] for each in physics.residuals if not each.face] if physics else []
+    growth, rolled = roll_out_test(best, test)
     with replacing(predictions) as scratch:
         predicted.to_netcdf(scratch, engine="netcdf4")
+        if rolled is not None:
+            rolled.to_netcdf(scratch, "a", engine="netcdf4", group="rollout")
     write_json(validation, {"score": float(np.mean(scores))})
     write_json(
         metrics,
@@ -76,5 +82,7 @@ def evaluate(
             "seeds": by_seed,
             "residual": max((each for each in equations if each is not None), default=None),
             "residuals": measured,
+            "poles": polar_errors(predicted, test),
+            "rollout": growth,
         },
     )

@@ -33,7 +33,9 @@ def solve_instances(
         solutions.append(Surrogate(model).predict(one.dataset))
     fields = xr.concat(solutions, layout.sample_dim)
     errors = {
-        field.name: relative_l2(test.predicted(field, fields), test.truth(field, exact=True)).tolist()
+        field.name: relative_l2(
+            test.predicted(field, fields), test.truth(field, exact=True), test.areas(field)
+        ).tolist()
         for field in layout.outputs
         if layout.labelled
     }

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
 from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
+from branchtrunk.figures.globe import PROJECTION
 from branchtrunk.figures.views import View
 
 MOST_INPUTS = 4
@@ -25,28 +27,43 @@ class Prediction:
     colour: tuple[float, ...]
 
 
-def draw_cases(test: Samples, prediction: Prediction, rows: Mapping[str, int], title: str) -> Figure:
+def draw_cases(
+    test: Samples, prediction: Prediction, rows: Mapping[str, int], title: str, with_inputs: bool = True
+) -> Figure:
     """`rows` has each row's caption and its sample."""
-    inputs = _shown_inputs(test)
-    truth = test.values(prediction.field)
+    inputs = _shown_inputs(test) if with_inputs else []
     is_image = View.of(prediction.field, test, 0).is_image
     columns = len(inputs) + ((3 if is_image else 2) if test.layout.labelled else 1)
-    figure = Figure(figsize=(PANEL[0] * columns, PANEL[1] * len(rows) + 0.4))
+    shown = [*inputs, *[prediction.field] * (columns - len(inputs))]
+    projections = [PROJECTION if View.of(field, test, 0).on_globe else None for field in shown]
+    figure = Figure(figsize=(PANEL[0] * columns, PANEL[1] * (0.75 if all(projections) else 1) * len(rows) + 0.4))
     figure.suptitle(title)
-    grid = figure.subplots(len(rows), columns, squeeze=False)
+    places = figure.add_gridspec(len(rows), columns)
+    grid = [
+        [figure.add_subplot(places[row, k], projection=each) for k, each in enumerate(projections)]
+        for row in range(len(rows))
+    ]
     for (caption, sample), panels in zip(rows.items(), grid, strict=True):
+        view, one = View.of(prediction.field, test, sample, prediction.component), test.take(np.array([sample]))
         for field, axes in zip(inputs, panels, strict=False):
-            _draw_alone(figure, axes, View.of(field, test, sample), test.values(field)[sample])
-        panels[0].set_title(caption, loc="left")
-        view = View.of(prediction.field, test, sample, prediction.component)
+            _draw_alone(figure, axes, View.of(field, test, sample), one.values(field)[0], view)
         if not test.layout.labelled:
-            _draw_alone(figure, panels[-1], view, prediction.values[sample])
+            _draw_alone(figure, panels[-1], view, prediction.values[sample], view)
             panels[-1].set_title(prediction.variant)
-            continue
-        draw = _draw_images if is_image else _draw_lines
-        draw(figure, list(panels[len(inputs) :]), view, truth[sample], prediction.values[sample], prediction)
+        else:
+            draw = _draw_images if is_image else _draw_lines
+            draw(
+                figure,
+                panels[len(inputs) :],
+                view,
+                one.values(prediction.field)[0],
+                prediction.values[sample],
+                prediction,
+            )
+        panels[0].set_title(", ".join(filter(None, (panels[0].get_title(), caption))), loc="left")
+        panels[0].set_title("")
     if test.layout.labelled and not is_image:
-        grid[0, len(inputs)].legend()
+        grid[0][len(inputs)].legend()
     return figure
 
 
@@ -55,11 +72,17 @@ def _shown_inputs(test: Samples) -> list[Field]:
     return [field for field in test.layout.inputs if field.name not in field.coordinates][:MOST_INPUTS]
 
 
-def _draw_alone(figure: Figure, axes: Axes, view: View, values: np.ndarray) -> None:
+def _draw_alone(figure: Figure, axes: Axes, view: View, values: np.ndarray, output: View) -> None:
     if view.is_image:
-        figure.colorbar(view.image(axes, values, cmap="cividis"), ax=axes, label=view.name)
+        if view.cells is None and len(view.blocks) == 1 and view.units == output.units:
+            output.backdrop(axes)
+        _colour_bar(figure, view.image(axes, values, cmap="cividis"), axes, view, view.name)
     else:
         view.line(axes, values, color="dimgray")
+
+
+def _colour_bar(figure: Figure, image: ScalarMappable, axes: Axes, view: View, name: str) -> None:
+    figure.colorbar(image, ax=axes, label=name, shrink=0.7 if view.on_globe else 1)
 
 
 def _draw_lines(
@@ -81,7 +104,9 @@ def _draw_images(
             axes, each, cmap="viridis", vmin=np.ma.filled(both.min(), 0), vmax=np.ma.filled(both.max(), 1)
         )
         axes.set_title(title)
-    figure.colorbar(image, ax=panels[1], label=view.name)
+    _colour_bar(figure, image, panels[1], view, view.name)
     reach = float(np.ma.filled(np.abs(both[1] - both[0]).max(), 0)) or 1
-    figure.colorbar(view.image(panels[2], values - truth, cmap="RdBu_r", vmin=-reach, vmax=reach), ax=panels[2])
+    _colour_bar(
+        figure, view.image(panels[2], values - truth, cmap="RdBu_r", vmin=-reach, vmax=reach), panels[2], view, ""
+    )
     panels[2].set_title("prediction − truth")

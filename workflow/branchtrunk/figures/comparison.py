@@ -33,7 +33,7 @@ def draw_errors(metrics: Mapping[str, Any], colours: Colours, best: str, title: 
         axes.set(xscale="log", xlabel=f"mean relative L2 error of {output}", ylim=(len(metrics) - 0.5, -0.5))
         axes.margins(x=0.18)
         axes.grid(axis="x", color="0.92")
-        _plain_powers(axes.xaxis)
+        plain_powers(axes.xaxis)
     for axes in panels[len(outputs) :]:
         axes.remove()
     panels[0].set_yticks(range(len(metrics)), [f"{name} (best)" if name == best else name for name in metrics])
@@ -62,7 +62,7 @@ def draw_labels(metrics: Mapping[str, Any], title: str) -> Figure:
     axes.set_xticks(counts, [f"{count:,}" for count in counts])
     axes.grid(color="0.92")
     axes.legend()
-    _plain_powers(axes.yaxis)
+    plain_powers(axes.yaxis)
     return figure
 
 
@@ -84,12 +84,12 @@ def draw_losses(histories: Mapping[str, list[dict[str, Any]]], colours: Colours,
                     label=named,
                 )
         axes.set(yscale="log", xlabel="step", ylabel=text)
-        _plain_powers(axes.yaxis)
+        plain_powers(axes.yaxis)
     figure.legend(loc="outside right center")
     return figure
 
 
-def _plain_powers(axis: Axis) -> None:
+def plain_powers(axis: Axis) -> None:
     """Matplotlib's own labels for a log scale are formulas, which the style turns off."""
     low, high = axis.get_view_interval()
     text = "{x:.2e}" if high < 2 * low else "{x:.0e}"

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from branchtrunk.atomic import replacing
+from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
 from branchtrunk.figures.cases import Prediction, draw_cases
 from branchtrunk.figures.comparison import draw_errors, draw_labels, draw_losses
+from branchtrunk.figures.rollout import draw_growth
 from branchtrunk.figures.style import STYLE, variant_colours
 from branchtrunk.metrics import relative_l2
 
@@ -42,10 +45,14 @@ def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, F
         yield "labels", draw_labels(metrics, study.name)
     if histories := {variant: each["histories"] for variant, each in records.items() if each["histories"][0]["steps"]}:
         yield "loss", draw_losses(histories, colours, study.name)
+    if metrics[best]["rollout"]:
+        yield "rollout", draw_growth(metrics, colours, study.name)
+    followed = any(each[0] is not None for each in metrics[best]["rollout"].values())
+    rolled = xr.load_dataset(study / best / "predictions.nc", group="rollout", decode_times=False) if followed else None
     predicted = xr.load_dataset(study / best / "predictions.nc", decode_times=False)
     for number, field in enumerate(test.layout.outputs):
         values = test.predicted(field, predicted)
-        pages = _pages(test, values, test.values(field))
+        pages = _pages(test, values, field)
         stem = field.name if re.fullmatch(r"[\w-]+", field.name) else f"output{number}"
         components = min(field.components, MOST_COMPONENTS) if field.points > 1 else 1
         for component in range(components):
@@ -53,14 +60,28 @@ def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, F
             for page, (title, rows) in pages.items():
                 name = f"{page}_{stem}" + (f".{component}" if components > 1 else "")
                 yield name, draw_cases(test, prediction, rows, f"{study.name}: {title}")
+        if rolled is not None:
+            yield (
+                f"rollout_{stem}",
+                _draw_rollout(test, rolled, Prediction(field, 0, values, best, colours[best]), study.name),
+            )
 
 
-def _pages(test: Samples, values: np.ndarray, truth: np.ndarray) -> dict[str, tuple[str, dict[str, int]]]:
+def _draw_rollout(test: Samples, rolled: xr.Dataset, prediction: Prediction, title: str) -> Figure:
+    """Its first, middle and last step, beside the true run."""
+    run, field = test.take(rolled["test_sample"].values), prediction.field
+    values = run.predicted(field, rolled.drop_vars("step").rename_dims(step=test.layout.sample_dim))
+    errors = relative_l2(values, run.values(field), run.areas(field))
+    rows = {f"step {k + 1}: error {errors[k]:.1e}": k for k in (0, (len(run) - 1) // 2, len(run) - 1)}
+    return draw_cases(run, replace(prediction, values=values), rows, f"{title}: a rollout", with_inputs=False)
+
+
+def _pages(test: Samples, values: np.ndarray, field: Field) -> dict[str, tuple[str, dict[str, int]]]:
     """By file name: a title, and the sample for each caption."""
     captions = [f"{test.layout.sample_dim} {label}" for label in test.labels]
     if not test.layout.labelled:
         return {"samples": ("held-out inputs", {caption: k for k, caption in enumerate(captions[:SAMPLES])})}
-    errors = relative_l2(values, truth)
+    errors = relative_l2(values, test.values(field), test.areas(field))
     captions = [f"{caption}: error {error:.1e}" for caption, error in zip(captions, errors, strict=True)]
     median, worst = np.argsort(errors)[[len(errors) // 2, -1]]
     extremes = {f"median, {captions[median]}": median, f"worst, {captions[worst]}": worst}

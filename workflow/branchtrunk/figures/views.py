@@ -10,10 +10,12 @@ from matplotlib.tri import Triangulation
 
 from branchtrunk.data.arrays import Variables, block_points
 from branchtrunk.data.cells import block_simplices
+from branchtrunk.data.globe import is_latitude
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Block, Field
 from branchtrunk.data.samples import Samples
-from branchtrunk.data.units import is_time
+from branchtrunk.data.units import is_longitude, is_time
+from branchtrunk.figures.globe import grid_on_globe, points_on_globe
 from branchtrunk.figures.style import label
 
 # Beyond this, the edges of a mesh would hide its colours.
@@ -34,6 +36,10 @@ class View:
     axis_labels: list[str]
     ticks: list[str]
     name: str
+    units: tuple[str, ...]
+    """Of the coordinates that are shown."""
+    on_globe: tuple[int, int] | None
+    """Which of those are the longitude and the latitude, if they span the globe."""
 
     @classmethod
     def of(cls, field: Field, samples: Samples, sample: int, component: int = 0) -> Self:
@@ -63,6 +69,8 @@ class View:
             labels,
             ticks,
             ", ".join([label(field.name, field.attrs), *notes]),
+            tuple(str(variables[name].attrs.get("units")) for block in blocks for name in block.coordinates),
+            _globe_axes(blocks, variables),
         )
 
     @property
@@ -95,6 +103,9 @@ class View:
 
     def image(self, axes: Axes, values: np.ndarray, **colours: Any) -> ScalarMappable:
         shown = self.shown(values)
+        if self.on_globe and len(self.blocks) == 2:
+            longitude, latitude = (self.points[axis][:, 0] for axis in self.on_globe)
+            return grid_on_globe(axes, longitude, latitude, shown.transpose(self.on_globe), **colours)
         if len(self.blocks) == 2:
             rows, columns = (each[:, 0] for each in self.points)
             upright = self.blocks[0].dims[0].lower() in ("x", "lon", "longitude")
@@ -102,16 +113,52 @@ class View:
             axes.set(xlabel=x, ylabel=y)
             grid = (rows, columns, shown.T) if upright else (columns, rows, shown)
             return axes.pcolormesh(*grid, shading="nearest", **colours)
-        x, y = self.points[0].T[:2]
+        dots: dict[str, Any] = {
+            "c": shown,
+            "s": np.clip(12_000 / np.isfinite(shown).sum().clip(1), 1, 22),
+            "linewidths": 0,
+        }
+        if self.on_globe:
+            longitude, latitude = self.points[0].T[[*self.on_globe]]
+            return points_on_globe(axes, longitude, latitude, **dots, **colours)
+        x, y = self._filled()
         axes.set(xlabel=self.axis_labels[0], ylabel=self.axis_labels[1])
-        if 0.25 < (np.nanmax(x) - np.nanmin(x)) / ((np.nanmax(y) - np.nanmin(y)) or 1) < 4:
+        if 0.25 < np.ptp(x) / (np.ptp(y) or 1) < 4:
             axes.set_aspect("equal")
         if self.cells is not None and self.cells.shape[1] == 3:
             if len(self.cells) <= MOST_OUTLINED_CELLS:
                 axes.triplot(x, y, self.cells, color="0.55", linewidth=0.25, alpha=0.7, zorder=2)
             mesh = Triangulation(x, y, self.cells, mask=np.isnan(shown[self.cells]).any(axis=1))
             return axes.tripcolor(mesh, np.nan_to_num(shown), shading="gouraud", **colours)
-        return axes.scatter(x, y, c=shown, s=np.clip(12_000 / len(x), 1, 30), linewidths=0, **colours)
+        return axes.scatter(self.points[0][:, 0], self.points[0][:, 1], zorder=3, **dots, **colours)
+
+    def backdrop(self, axes: Axes) -> None:
+        """The mesh in grey, behind points that lie on it."""
+        if self.cells is not None and self.cells.shape[1] == 3 and not self.on_globe:
+            x, y = self._filled()
+            axes.tripcolor(x, y, self.cells, facecolors=np.full(len(self.cells), 0.1), cmap="Greys", vmin=0, vmax=1)
+            axes.set_aspect("equal" if 0.25 < np.ptp(x) / (np.ptp(y) or 1) < 4 else "auto")
+
+    def _filled(self) -> np.ndarray:
+        """The first two coordinates of a mesh, with its padding moved to one of its nodes."""
+        points = self.points[0][:, :2]
+        placed = np.isfinite(points).all(axis=1, keepdims=True)
+        return np.where(placed, points, points[placed.argmax()]).T
+
+
+def _globe_axes(blocks: tuple[Block, ...], variables: Variables) -> tuple[int, int] | None:
+    named = [(name, block) for block in blocks for name in block.coordinates]
+    east = [
+        k
+        for k, (name, block) in enumerate(named)
+        if is_longitude(name, variables[name]) and (block.period or block.turning)
+    ]
+    north = [
+        k
+        for k, (name, _) in enumerate(named)
+        if is_latitude(name, variables[name].attrs) and np.nanmax(variables[name]) - np.nanmin(variables[name]) > 90
+    ]
+    return (east[0], north[0]) if east and north and len(named) == 2 else None
 
 
 def _is_time(block: Block, variables: Variables) -> bool:

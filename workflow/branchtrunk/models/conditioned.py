@@ -108,10 +108,10 @@ def _fourier_features(settings: TrunkSettings, field: Field) -> tuple[Tensor, Te
     directions = torch.eye(len(field.coordinates), dtype=torch.float64)
     waves = [directions[:, :0]]
     blocks = [block for block in field.blocks for _ in block.coordinates]
-    for axis, block in enumerate(blocks):
+    for axis, (block, period) in enumerate(zip(blocks, field.periods, strict=True)):
         across = block.size ** (1 / len(block.coordinates))
         # Points lie in [0, 1]. Four of them to a wavelength keep the trunk smooth between them.
-        count = min(settings.frequencies, int(across / (4 if block.period else 2)))
-        multiples = torch.arange(1, max(count, 1) + 1) * 2 if block.period else torch.arange(1, count + 1)
+        count = min(settings.frequencies, int(across / (4 if period else 2)))
+        multiples = torch.arange(1, max(count, 1) + 1) * 2 if period else torch.arange(1, count + 1)
         waves.append(math.pi * directions[:, [axis]] * multiples)
-    return torch.cat(waves, dim=1), directions[:, [axis for axis, block in enumerate(blocks) if not block.period]]
+    return torch.cat(waves, dim=1), directions[:, [axis for axis, period in enumerate(field.periods) if not period]]

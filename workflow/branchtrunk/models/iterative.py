@@ -14,7 +14,9 @@ from branchtrunk.models.settings import ModelSettings
 Width = Annotated[Count, pydantic.Field(le=4096)]
 Depth = Annotated[Count, pydantic.Field(le=64)]
 Steps = Annotated[Count, pydantic.Field(le=10**8)]
-Open = Literal["steps", "batch", "width", "basis", "weight_decay", "depth", "inner", "stencil"]
+Open = Literal[
+    "steps", "batch", "width", "basis", "weight_decay", "depth", "inner", "stencil", "anchors", "degrees", "points"
+]
 Activation = Literal["silu", "gelu", "tanh", "relu"]
 
 
@@ -109,7 +111,7 @@ class InformedSettings(IterativeSettings):
 
 
 class BranchSettings(IterativeSettings):
-    opened: ClassVar[tuple[Open, ...]] = ("steps", "width", "basis", "weight_decay")
+    opened: ClassVar[tuple[Open, ...]] = ("steps", "width", "basis", "weight_decay", "points")
 
     points: Count = 256
     """Points of each output in a step."""

@@ -12,9 +12,10 @@ Every output has points of its own, and is referred to by its position in the la
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -28,13 +29,17 @@ class Examples:
     """Scaled samples, in float64."""
 
     inputs: list[Tensor]
-    """`(sample, component, sensor)` for each input. Nothing is NaN."""
+    """`(sample, component, sensor)` for each input. Nothing is NaN, but the padding of a cloud `with_places`."""
     outputs: list[Tensor]
     """`(sample, component, point)` for each output. NaN where nothing was observed."""
     points: list[Tensor]
     """`(point, axis)` for each output, or `(sample, point, axis)` on a cloud."""
     weights: list[Tensor]
     """`(sample, component)` for each output: times the norm of an error, it gives that error's score."""
+    roots: list[Tensor | None]
+    """`(point,)` for each output on latitudes: the root of each point's area, by which its error is multiplied."""
+    sensors: list[Tensor | None]
+    """`(sensor, axis)` for each input on fixed sensors in the model's `space`."""
 
     def __len__(self) -> int:
         return len(self.inputs[0])
@@ -43,7 +48,8 @@ class Examples:
         inputs, outputs, weights = (
             [each[samples] for each in part] for part in (self.inputs, self.outputs, self.weights)
         )
-        return Examples(inputs, outputs, [each[samples] if each.ndim == 3 else each for each in self.points], weights)
+        points = [each[samples] if each.ndim == 3 else each for each in self.points]
+        return replace(self, inputs=inputs, outputs=outputs, points=points, weights=weights)
 
 
 class BaseNetwork(nn.Module, ABC):
@@ -55,7 +61,7 @@ class BaseNetwork(nn.Module, ABC):
 
     def __init__(self, settings: Any, layout: Layout, tables: Tables) -> None:
         super().__init__()
-        self.layout = layout
+        self.layout, self._table_names = layout, [*tables]
         for name, table in tables.items():
             self.register_buffer(name, table.to(self.dtype), persistent=False)
 
@@ -75,6 +81,10 @@ class BaseNetwork(nn.Module, ABC):
     def trunk(self, output: int, located: Tensor) -> Tensor:
         return located
 
+    def unreached(self, output: int, points: Tensor) -> np.ndarray | None:
+        """Which points of a cloud the network has nothing near to read for. None if it needs nothing."""
+        return None
+
     def trunk_owner(self, output: int) -> int:
         """The first output that has the same points and the same trunk as this one."""
         return output
@@ -92,7 +102,7 @@ class BaseNetwork(nn.Module, ABC):
         return getattr(self, name)
 
     def tables(self) -> Tables:
-        return dict(self.named_buffers(recurse=False))
+        return {name: self.table(name) for name in self._table_names}
 
     def size(self) -> int:
         """The trained parameters, or for a closed-form fit the numbers that it stores."""

@@ -31,15 +31,17 @@ class Targets:
 
     def __init__(self, output: int, training: Examples, validation: Examples, most: int) -> None:
         values = fill_gaps(training.outputs[output], sensor_values(training.inputs))
-        self.modes, _ = principal_axes(values.flatten(0, 1), most, 1e-14)
-        coefficients = (values @ self.modes).flatten(1)
+        roots, truth = training.roots[output], validation.outputs[output]
+        values, truth = (values, truth) if roots is None else (values * roots, truth * roots)
+        self._axes, _ = principal_axes(values.flatten(0, 1), most, 1e-14)
+        self.modes = self._axes if roots is None else self._axes / roots[:, None]
+        coefficients = (values @ self._axes).flatten(1)
         self.mean = coefficients.mean(dim=0)
         self.coefficients = coefficients - self.mean
         self._weights = validation.weights[output]
-        truth = validation.outputs[output]
         self._gappy = truth if truth.isnan().any() else None
-        self._truth = truth.nan_to_num() @ self.modes
-        self._unreachable = (truth - self._truth @ self.modes.mT).square().nansum(dim=2)
+        self._truth = truth.nan_to_num() @ self._axes
+        self._unreachable = (truth - self._truth @ self._axes.mT).square().nansum(dim=2)
 
     def score(self, coefficients: Tensor) -> float:
         """Of centred `(sample, component · mode)` predicted for the validation set."""
@@ -47,7 +49,7 @@ class Targets:
         if self._gappy is None:
             squares = (predicted - self._truth).square().sum(dim=2) + self._unreachable
         else:
-            squares = (predicted @ self.modes.mT - self._gappy).square().nansum(dim=2)
+            squares = (predicted @ self._axes.mT - self._gappy).square().nansum(dim=2)
         return float((squares.sqrt() * self._weights).mean())
 
 

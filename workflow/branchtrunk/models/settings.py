@@ -12,7 +12,7 @@ class ModelSettings(Settings):
     continuous: ClassVar[bool] = False
     """Takes any points, so they may differ by sample."""
     local: ClassVar[bool] = False
-    """Treats all points of a grid alike. So it can run on a finer one, and a rough mean field would mislead it."""
+    """Treats all points of a grid alike. So it can run on a finer one."""
 
     model: str
     conditioning: bool = True
@@ -42,6 +42,27 @@ class ModelSettings(Settings):
     @property
     def augments(self) -> bool:
         return False
+
+    @property
+    def stationary(self) -> bool:
+        """Whether it treats all places alike, so that a rough mean field would mislead it."""
+        return self.local
+
+    def copies(self, layout: Layout) -> int:
+        """Of each training sample of isotropic data, each turned by another angle."""
+        return 1
+
+    def space(self, layout: Layout) -> Field | None:
+        """For a model that reads inputs where they lie: the output whose coordinates place them."""
+        return None
+
+    def axes_in_space(self, field: Field, layout: Layout) -> dict[str, int]:
+        """The axis of that space for each coordinate by which the field is placed in it."""
+        return {}
+
+    def adapted(self, layout: Layout) -> Layout:
+        """With any further inputs that it reads, and only the symmetries that it uses."""
+        return layout
 
     def scattered(self, field: Field) -> bool:
         """Whether an input's sensors may differ by sample, so that it is read as a set."""

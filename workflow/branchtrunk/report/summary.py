@@ -45,6 +45,8 @@ def study_rows(study: Path, variants: Sequence[str]) -> Iterator[dict[str, Any]]
                 "train_seconds": metrics["train_seconds"],
                 "labelled": metrics["labelled"],
                 "residual": metrics["residual"],
+                "relative_l2_poles": metrics["poles"].get(output),
+                "relative_l2_rollout": metrics["rollout"].get(output, [None])[-1],
             }
 
 

@@ -15,10 +15,11 @@ from torch import Tensor, nn
 from branchtrunk.atomic import replacing
 from branchtrunk.data.arrays import field_points
 from branchtrunk.data.layout import Block, Field
+from branchtrunk.errors import UserError
 from branchtrunk.surrogate.along_axis import Axis, last_at_most
 from branchtrunk.surrogate.namespace import with_tensors
+from branchtrunk.surrogate.on_cloud import cloud_box
 from branchtrunk.surrogate.on_mesh import CELL_MARGIN, Mesh
-from branchtrunk.surrogate.placement import cloud_box
 from branchtrunk.surrogate.scattered import as_rows, set_blocks, spread
 from branchtrunk.surrogate.stencils import Nodes, Stencil
 from branchtrunk.surrogate.trained import Trained
@@ -26,6 +27,15 @@ from branchtrunk.surrogate.trained import Trained
 
 def export(model: Trained, path: Path) -> None:
     """The inputs are the input variables, the query points' coordinates, and those of sensors that differ by sample."""
+    if searched := [
+        field.name
+        for field in model.layout.fields
+        if field.on_cloud and model.settings.axes_in_space(field, model.layout)
+    ]:
+        raise UserError(
+            f"`{model.settings.model}` searches for the neighbours of the points of '{searched[0]}', which ONNX cannot "
+            "do. Export another variant, such as `deeponet`, or predict from Python."
+        )
     graph, layout = Graph(model), model.layout
     samples, points = torch.export.Dim("sample"), torch.export.Dim("point")
     # Tracing takes a size of 0 or 1 for a constant.

@@ -12,6 +12,7 @@ from branchtrunk.data.files import File
 from branchtrunk.data.layout import LAG, Field, Layout
 from branchtrunk.data.missing import load_values
 from branchtrunk.data.opening import open_file
+from branchtrunk.data.padding import evened
 from branchtrunk.data.request import is_unnamed
 from branchtrunk.data.stack import labelled, run_names
 from branchtrunk.errors import UserError, listing
@@ -128,6 +129,7 @@ def _stacked(parts: list[tuple[File, xr.Dataset]], layout: Layout, brief: bool) 
     varying = [field.name for field in layout.inputs] + [
         name for block in layout.blocks if block.per_sample for name in block.coordinates
     ]
+    varying += [block.cells for block in layout.blocks if block.kind == "cloud" and block.cells]
     axes = {block.dims[0] for block in layout.blocks if block.kind == "axis"}
     parts = [
         (file, each.sortby([*axes & {*each.indexes}])) if axes & {*each.indexes} else (file, each)
@@ -136,14 +138,7 @@ def _stacked(parts: list[tuple[File, xr.Dataset]], layout: Layout, brief: bool) 
     runs = [
         labelled(each.reset_coords(), dim, name) for (_, each), name in zip(parts, run_names(files, brief), strict=True)
     ]
-    for cloud in {dim for block in layout.blocks if block.kind == "cloud" for dim in block.dims} & {*runs[0].dims}:
-        longest = max(run.sizes.get(cloud, 0) for run in runs)
-        runs = [
-            run.drop_vars(cloud, errors="ignore").pad({cloud: (0, longest - run.sizes[cloud])})
-            if cloud in run.dims
-            else run
-            for run in runs
-        ]
+    runs = evened(runs, layout)
     try:
         return xr.concat(
             runs,

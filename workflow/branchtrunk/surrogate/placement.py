@@ -8,33 +8,11 @@ import torch
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points, field_points
-from branchtrunk.data.layout import Field
 from branchtrunk.surrogate.interpolation import Interpolation
 from branchtrunk.surrogate.namespace import with_tensors
 from branchtrunk.surrogate.query import Query
 from branchtrunk.surrogate.stencils import Nodes
 from branchtrunk.surrogate.trained import Trained
-
-# A cloud has no cells. Its domain is the box around the training points, widened by this share.
-CLOUD_MARGIN = 0.05
-
-
-def place(model: Trained, output: int, query: Query, inputs: xr.Dataset, sample_dim: str) -> "Placement":
-    field = model.layout.outputs[output]
-    if field.on_cloud:
-        return OnCloud(model, output, query)
-    if query.native:
-        return Placement(model, output, query)
-    if query.points.ndim == 3 or any(block.per_sample for block in field.blocks):
-        return InterpolatedBySample(model, output, query, inputs, sample_dim)
-    return Interpolated(model, output, query)
-
-
-def cloud_box(model: Trained, field: Field) -> np.ndarray:
-    """`(2, axis)`: the least and the greatest coordinates of a cloud's domain."""
-    known = [model.geometry[name].values for name in field.coordinates]
-    low, high = np.array([(each.min(), each.max()) for each in known]).T
-    return np.stack([low, high]) + np.outer([-CLOUD_MARGIN, CLOUD_MARGIN], high - low)
 
 
 class Placement:
@@ -53,6 +31,9 @@ class Placement:
     def by_sample(self) -> bool:
         """Whether it holds for these samples alone."""
         return self.query.points.ndim == 3 or any(block.per_sample for block in self.field.blocks)
+
+    def check_reach(self) -> None:
+        """Refuse points that the network can say nothing of."""
 
     def basis(self, samples: slice, points: slice) -> torch.Tensor:
         return self._trunk(self.points[samples, points]) if self._basis is None else self._basis[points]
@@ -109,19 +90,3 @@ class InterpolatedBySample(Placement):
             ]
             interpolation = Interpolation(moved, points[sample] if points.ndim == 3 else points)
             row[:], self.outside[sample] = interpolation(values), interpolation.outside
-
-
-class OnCloud(Placement):
-    """The trunk was trained all over the domain, and is evaluated at the query's points."""
-
-    def __init__(self, model: Trained, output: int, query: Query) -> None:
-        super().__init__(model, output, query)
-        low, high = cloud_box(model, self.field)
-        self.outside = ((query.points < low) | (query.points > high)).any(axis=-1)
-        # A sample's own nodes lie in its domain, wherever that is.
-        self._unknown = np.isnan(query.points).any(axis=-1) | (self.outside & (not query.native))
-
-    def finish(self, scaled: np.ndarray, samples: slice, result: np.ndarray) -> None:
-        unknown = self._unknown[samples] if self._unknown.ndim == 2 else self._unknown
-        super().finish(scaled, samples, result)
-        np.copyto(result, np.nan, where=unknown[..., None, :])

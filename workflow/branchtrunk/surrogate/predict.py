@@ -11,13 +11,14 @@ import torch
 import xarray as xr
 
 from branchtrunk.errors import UserError
-from branchtrunk.surrogate.placement import Placement, place
-from branchtrunk.surrogate.query import checked_points, make_query
+from branchtrunk.surrogate.on_cloud import OnCloud
+from branchtrunk.surrogate.placement import Interpolated, InterpolatedBySample, Placement
+from branchtrunk.surrogate.query import Query, checked_points, make_query
 from branchtrunk.surrogate.records import is_record, over_record, roll_out
 from branchtrunk.surrogate.regrid import regridded
 from branchtrunk.surrogate.resampling import on_training_axes
 from branchtrunk.surrogate.result import Result
-from branchtrunk.surrogate.sensors import Readings, in_training_order, read_sensors, sample_dimension
+from branchtrunk.surrogate.sensors import Readings, check_meshes, in_training_order, read_sensors, sample_dimension
 from branchtrunk.surrogate.stream import write_in_pieces
 from branchtrunk.surrogate.trained import Trained
 
@@ -105,6 +106,7 @@ class Surrogate:
         if at is not None and (finer := regridded(self.model, inputs, at)):
             return Surrogate(finer)._predict(inputs, at, kept)
         inputs = in_training_order(self.model, inputs)
+        check_meshes(self.model.layout, inputs, sample_dimension(self.model, inputs))
         readings = read_sensors(self.model, inputs, self._guarded)
         kept = self._own_points if at is None else [] if kept is None else kept
         with torch.inference_mode():
@@ -119,20 +121,21 @@ class Surrogate:
         if at is not None:
             at = checked_points(model, at, inputs, dim)
         queries = [make_query(model, field, inputs, at, dim) for field in model.layout.outputs]
-        return Result([place(model, output, query, inputs, dim) for output, query in enumerate(queries)], at)
+        placements = [_place(model, output, query, inputs, dim) for output, query in enumerate(queries)]
+        for each in placements if self._guarded else ():
+            each.check_reach()
+        return Result(placements, at)
 
     def _evaluate(self, readings: Readings, placements: list[Placement]) -> list[np.ndarray]:
         """`(sample, component, point)` for each output."""
         network, layout = self.model.network, self.model.layout
         results = [np.empty((len(readings), each.field.components, each.query.points.shape[-2])) for each in placements]
         points = max(each.points.shape[-2] for each in placements)
-        width = network.pair_width * (64 if any(each.points.ndim == 3 for each in placements) else 1)
+        width = max(network.pair_width, 64 if any(each.points.ndim == 3 for each in placements) else 1)
         together = int(np.clip(PIECE // max(1, points * width), 1 if width > 1 else 16, MOST_SAMPLES))
         for samples in _pieces(len(readings), together):
             scaled = [
-                values[samples]
-                if field.name in self.model.regressions
-                else self.model.scales[field.name].as_input(values[samples])
+                values[samples] if self.model.is_set(field) else self.model.scales[field.name].as_input(values[samples])
                 for field, values in zip(layout.inputs, readings.values, strict=True)
             ]
             code = network.encode([torch.from_numpy(each).to(network.dtype) for each in scaled])
@@ -146,6 +149,17 @@ class Surrogate:
                 whole = pieces[0] if len(pieces) == 1 else torch.cat(pieces, dim=2)
                 placement.finish(whole.numpy(), samples, result[samples])
         return results
+
+
+def _place(model: Trained, output: int, query: Query, inputs: xr.Dataset, sample_dim: str) -> Placement:
+    field = model.layout.outputs[output]
+    if field.on_cloud:
+        return OnCloud(model, output, query, inputs, sample_dim)
+    if query.native:
+        return Placement(model, output, query)
+    if query.points.ndim == 3 or any(block.per_sample for block in field.blocks):
+        return InterpolatedBySample(model, output, query, inputs, sample_dim)
+    return Interpolated(model, output, query)
 
 
 def _check_types(inputs: object, at: object) -> None:

@@ -49,12 +49,8 @@ def roll_out(layout: Layout, inputs: xr.Dataset, steps: int, predict: Predict) -
         fed = state if record is None else _present(layout, record.drop_vars(feedback.values()), step)
         fed = fed.drop_vars(feedback.values(), errors="ignore")
         for output, name in feedback.items():
-            state_now = results[-1][output].reset_coords(drop=True)
-            if LAG in state[name].dims:
-                earlier = state[name].reset_coords(drop=True).sortby(LAG).isel({LAG: slice(1, None)})
-                state_now = xr.concat([earlier.drop_vars(LAG), state_now.expand_dims(LAG)], LAG, join="exact")
-            state_now.attrs = state[name].attrs
-            fed = fed.assign({name: _as_input(layout, output, name, state_now)})
+            now = advanced(state[name], results[-1][output])
+            fed = fed.assign({name: _as_input(layout, output, name, now)})
         state = fed
     along = [layout.window.along] if record is not None and layout.window else []
     fields = xr.concat(
@@ -67,6 +63,15 @@ def roll_out(layout: Layout, inputs: xr.Dataset, steps: int, predict: Predict) -
     return fields.assign_coords({STEP: np.arange(1, steps + 1)}).transpose(
         layout.sample_dim, STEP, ..., missing_dims="ignore"
     )
+
+
+def advanced(before: xr.DataArray, output: xr.DataArray) -> xr.DataArray:
+    """An input one step on. A history loses its first time, and gains the output as its last."""
+    now = output.reset_coords(drop=True)
+    if LAG in before.dims:
+        earlier = before.reset_coords(drop=True).sortby(LAG).isel({LAG: slice(1, None)})
+        now = xr.concat([earlier.drop_vars(LAG), now.expand_dims(LAG)], LAG, join="exact")
+    return now.drop_attrs(deep=False).assign_attrs(before.attrs)
 
 
 def _as_input(layout: Layout, output: str, name: str, values: xr.DataArray) -> xr.DataArray:

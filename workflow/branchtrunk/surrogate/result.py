@@ -17,6 +17,11 @@ class Result:
         for name, variable in (item for each in placements for item in each.query.coordinates.items()):
             if not shown.setdefault(name, variable).equals(variable):
                 raise UserError(f"The points use the name '{name}', which an output has for other values. Rename it.")
+        for name, west in placements[0].model.layout.west.items():
+            if name in shown and (at is None or name not in at.variables):
+                shown[name] = xr.Variable(
+                    name, np.where(shown[name] >= west + 360, shown[name] - 360, shown[name]), shown[name].attrs
+                )
         own = [dim for dim in placements[0].model.layout.descending if at is None or dim not in at.variables]
         self._backwards = {dim: slice(None, None, -1) for dim in own if dim in shown}
         coordinates = xr.Coordinates(shown)

@@ -7,20 +7,21 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, arrange
+from branchtrunk.data.degenerate import mesh_faults
 from branchtrunk.data.labels import label_order, label_text
-from branchtrunk.data.layout import Field
+from branchtrunk.data.layout import Field, Layout
 from branchtrunk.data.missing import masked
 from branchtrunk.data.units import in_units
 from branchtrunk.errors import UserError, listing
 from branchtrunk.surrogate.resampling import at_sensors
-from branchtrunk.surrogate.sets import regress
+from branchtrunk.surrogate.sets import read_set
 from branchtrunk.surrogate.trained import Trained
 
 
 @dataclass(frozen=True)
 class Readings:
     values: list[np.ndarray]
-    """`(sample, component, sensor)` for each input. One that is read as a set is scaled and regressed already."""
+    """`(sample, component, sensor)` for each input. One that is read as a set is as the network takes it."""
     sample_dim: str | None
     """None for one sample without that dimension."""
     interpolated: list[str]
@@ -32,6 +33,8 @@ class Readings:
 def in_training_order(model: Trained, inputs: xr.Dataset) -> xr.Dataset:
     """With all that has no coordinate in the order of training, and with dimensions of length 1 restored."""
     for field in model.layout.inputs:
+        if field.name not in inputs.variables and field.name in field.coordinates:
+            raise UserError(f"The inputs need the coordinate '{field.name}': this surrogate reads each sample's mesh.")
         if field.name not in inputs.variables:
             raise UserError(
                 f"The inputs have no variable '{field.name}'. They have: {listing(inputs.variables) or 'none'}."
@@ -65,8 +68,8 @@ def read_sensors(model: Trained, inputs: xr.Dataset, guarded: bool = True) -> Re
     values, interpolated = [], []
     for field in model.layout.inputs:
         variable = _checked(field, variables[field.name])
-        if field.name in model.regressions:
-            reading, moved, faults = regress(model, field, {**variables, field.name: variable}, sample_dim or "")
+        if model.is_set(field):
+            reading, moved, faults = read_set(model, field, {**variables, field.name: variable}, sample_dim or "")
             for fault, faulty in faults.items() if guarded else ():
                 _refuse(field, faulty, inputs, sample_dim, fault)
         else:
@@ -77,13 +80,32 @@ def read_sensors(model: Trained, inputs: xr.Dataset, guarded: bool = True) -> Re
     return Readings(values, sample_dim, interpolated)
 
 
+def check_meshes(layout: Layout, inputs: xr.Dataset, sample_dim: str | None) -> None:
+    for block in (each for each in layout.blocks if each.per_sample):
+        if all(
+            {*block.dims} == {*inputs[name].dims} - {sample_dim} if name in inputs else False
+            for name in block.coordinates
+        ):
+            shape = tuple(inputs.sizes[dim] for dim in block.dims)
+            given = block.model_copy(update={"shape": shape, "cells": block.cells if block.kind == "cloud" else None})
+            for fault, faulty in mesh_faults(given, cast(Variables, inputs.variables), sample_dim or "").items():
+                if faulty.any():
+                    raise UserError(f"{fault[0].upper()}{fault[1:]}{samples_named(faulty, inputs, sample_dim)}.")
+
+
+def samples_named(chosen: np.ndarray, inputs: xr.Dataset, sample_dim: str | None) -> str:
+    """As in " in run 3, 7", or nothing for one sample without a dimension."""
+    labels = label_text(inputs[sample_dim].variable)[np.flatnonzero(chosen)] if sample_dim else ()
+    return f" in {sample_dim} {listing(labels)}" if sample_dim else ""
+
+
 def sample_dimension(model: Trained, inputs: xr.Dataset) -> str | None:
     """The one dimension that the inputs have beyond those of a single sample."""
     extra: set[str] = set()
     for field in model.layout.inputs:
         dims = inputs.variables[field.name].dims
         # The sensors of a set may lie along any dimensions.
-        renamed = field.name in model.regressions and any(dim not in dims for dim in field.point_sizes)
+        renamed = model.is_set(field) and any(dim not in dims for dim in field.point_sizes)
         extra.update({model.layout.sample_dim} & {*dims} if renamed else {*map(str, dims)} - {*field.dims})
         if len(extra) > 1 or any(dim not in dims for dim in (field.component_sizes if renamed else field.dims)):
             expected = (model.layout.sample_dim, *field.dims)
@@ -122,5 +144,4 @@ def _check_gaps(model: Trained, field: Field, values: np.ndarray, inputs: xr.Dat
 def _refuse(field: Field, faulty: np.ndarray, inputs: xr.Dataset, sample_dim: str | None, fault: str) -> None:
     """`fault` has a place for the samples' labels."""
     if faulty.any():
-        labels = label_text(inputs[sample_dim].variable)[np.flatnonzero(faulty)] if sample_dim else ()
-        raise UserError(f"'{field.name}' " + fault.format(f" in {sample_dim} {listing(labels)}" if sample_dim else ""))
+        raise UserError(f"'{field.name}' " + fault.format(samples_named(faulty, inputs, sample_dim)))

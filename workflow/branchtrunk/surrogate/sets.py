@@ -6,34 +6,53 @@ import numpy as np
 
 from branchtrunk.data.arrays import Variables, arrange, positions
 from branchtrunk.data.layout import Field
+from branchtrunk.data.padding import by_position
 from branchtrunk.data.units import like_coordinate
 from branchtrunk.errors import UserError
+from branchtrunk.surrogate.nodes import with_places
 from branchtrunk.surrogate.resampling import at_sensors
-from branchtrunk.surrogate.scattered import set_blocks, spread
+from branchtrunk.surrogate.scattered import Regression, set_blocks, spread
 from branchtrunk.surrogate.trained import Trained
 
+# How far beyond the outputs' box a network may read a sensor where it lies, as a share of that box.
+REACH = 1
 
-def regress(
+
+def read_set(
     model: Trained, field: Field, variables: Variables, sample_dim: str
 ) -> tuple[np.ndarray, bool, dict[str, np.ndarray]]:
     """What the network reads, whether any axis was interpolated, and the samples that have each fault."""
-    regression, (values, points) = model.regressions[field.name], _read(model, field, variables, sample_dim)
+    scale, (values, points) = model.scales[field.name], _read(model, field, variables, sample_dim)
     others = [block for block in field.blocks if block not in set_blocks(field)]
     values, moved = at_sensors(model, field, others, values, variables, sample_dim)
     read = ~np.isnan(values).all(axis=tuple(range(1, values.ndim - 1)))
-    infinite = np.isinf(values).any(axis=tuple(range(1, values.ndim)))
+    faults = {"is infinite{}.": np.isinf(values).any(axis=tuple(range(1, values.ndim)))}
     rows = np.where(np.isinf(values), np.nan, values).reshape(len(values), field.components, prod(values.shape[2:]))
-    regressed = regression.in_pieces(model.scales[field.name].forward(rows), points)
-    # A field on a grid may reach beyond the trained domain. On a cloud, a reading may be a source that counts.
-    astray = (read & ~regression.inside(regression.unit(points))).any(axis=-1) & field.on_cloud
-    faults = {
-        "is infinite{}.": infinite,
-        "has readings{} that have no position, or lie well beyond the sensors of training.": astray,
-        "has too few sensors{}: they leave far more of its domain unknown than in any training sample.": (
-            spread(regressed) > regression.most_spread
-        ),
-    }
-    return regressed, moved, faults
+    if regression := model.regressions.get(field.name):
+        taken = (_one_by_one if field.on_cloud and len(rows) else Regression.in_pieces)(
+            regression, scale.forward(rows), points
+        )
+        # A field on a grid may reach beyond the trained domain. On a cloud, a reading may be a source that counts.
+        astray = (read & ~regression.inside(regression.unit(points))).any(axis=-1) & field.on_cloud
+        sparse = spread(taken) > regression.most_spread
+    else:
+        frame = model.frames[field.name]
+        taken = with_places(scale.forward(rows), points, scale, frame)
+        near = (np.abs(frame.forward(points) - 0.5) <= 0.5 + REACH) & ~np.isnan(points)
+        astray, sparse = (read & ~near.all(axis=-1)).any(axis=-1), ~read.any(axis=-1)
+    faults["has readings{} that have no position, or lie well beyond the sensors of training."] = astray
+    faults["has too few sensors{}: they leave far more of its domain unknown than in any training sample."] = sparse
+    return taken, moved, faults
+
+
+def _one_by_one(regression: Regression, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Sorted and without padding. A regression with little noise magnifies the rounding of its sums."""
+    points, taken = points.reshape(-1, *points.shape[-2:]), []
+    for sample in range(max(len(rows), len(points))):
+        values, own = rows[sample % len(rows)].reshape(-1, points.shape[1]), points[sample % len(points)]
+        kept = by_position(own[None])[0, : max(1, np.isfinite(own).all(axis=1).sum())]
+        taken.append(regression(values[:, kept].reshape(1, rows.shape[1], -1), own[None, kept]))
+    return np.concatenate(taken)
 
 
 def _read(model: Trained, field: Field, variables: Variables, sample_dim: str) -> tuple[np.ndarray, np.ndarray]:

@@ -19,7 +19,7 @@ from branchtrunk.atomic import replacing, write_json
 from branchtrunk.config.lookup import model_settings, network_module
 from branchtrunk.config.own import SOURCE, is_own
 from branchtrunk.data.labels import label_text
-from branchtrunk.data.layout import Layout
+from branchtrunk.data.layout import Field, Layout
 from branchtrunk.errors import UserError
 from branchtrunk.models.constrained import Constrained
 from branchtrunk.models.network import BaseNetwork, Tables
@@ -63,11 +63,16 @@ class Trained:
     """
     scales: dict[str, Scale]
     frames: dict[str, Frame]
+    """Of the outputs, and of the inputs that the network reads where they lie."""
     network: BaseNetwork
     regressions: dict[str, Regression]
     """Of the inputs that are read as sets."""
     priors: dict[str, Prior] = dataclasses.field(default_factory=dict)
     """Of the inputs on fixed sensors. Only `assimilate` needs them."""
+
+    def is_set(self, field: Field) -> bool:
+        """Whether an input may come at any sensors."""
+        return field.on_cloud or field.name in self.regressions
 
     def save(self, folder: Path) -> None:
         numeric = {name: each for name, each in self.geometry.items() if each.dtype.kind in "fiub"}
@@ -158,6 +163,7 @@ class Trained:
         def of_inputs(name: str, kind: type) -> dict[str, Any]:
             return {field.name: kind(**each) for field in layout.inputs if (each := arrays(f"{name}.{field.name}"))}
 
+        frames |= of_inputs("frame", Frame)
         regressions, priors = of_inputs("regression", Regression), of_inputs("prior", Prior)
         return cls(settings, layout, geometry, scales, frames, network, regressions, priors)
 

@@ -15,6 +15,7 @@ from branchtrunk.errors import UserError
 from branchtrunk.models.network import BaseNetwork, Tables
 from branchtrunk.models.settings import ModelSettings
 from branchtrunk.surrogate.trained import Trained, built, network_class, restored
+from branchtrunk.training.clouds import in_order, turned
 from branchtrunk.training.conditioning import Conditioning
 from branchtrunk.training.history import History
 
@@ -40,6 +41,8 @@ def fit(
     """One model for each seed. A closed-form fit has no use for seeds, and gives one model."""
     if (settings.labelled or 0) > len(training):
         raise UserError(f"`labelled` is {settings.labelled}, but the training set has {len(training)} samples.")
+    layout = settings.adapted(training.layout)
+    training, validation = in_order([Samples(layout, each.dataset) for each in (training, validation)])
     if settings.labelled_points:
         training = _with_few_points(training, settings.labelled_points)
     lesson, tables = None, Tables()
@@ -50,9 +53,8 @@ def fit(
         assert physics
         data, lesson, tables = inform(cast("InformedSettings", settings), physics, training, validation)
     else:
-        data = Conditioning(
-            settings, training.take(np.arange(settings.labelled)) if settings.labelled else training, validation
-        )
+        labelled = training.take(np.arange(settings.labelled)) if settings.labelled else training
+        data = Conditioning(settings, turned(labelled, settings.copies(layout)), validation)
     if check_symmetries:
         data.check_symmetries()
     build = partial(_build, data, tables)
@@ -65,7 +67,7 @@ def fit(
     if is_own(settings.model):
         _check_restorable(settings, data, networks[0])
     return [
-        (Trained(settings, data.layout, data.geometry, data.scales, data.frames, network, data.regressions), history)
+        (Trained(settings, layout, data.geometry, data.scales, data.frames, network, data.regressions), history)
         for network, history in zip(networks, histories, strict=True)
     ]
 

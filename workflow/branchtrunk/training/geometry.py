@@ -1,9 +1,18 @@
-"""The points that a trained model keeps."""
+"""The points that a trained model keeps, and the boxes around them."""
+
+from collections.abc import Mapping
 
 import numpy as np
+import torch
 import xarray as xr
+from torch import Tensor
 
+from branchtrunk.data.arrays import Variables, field_points
+from branchtrunk.data.layout import Field, Layout
 from branchtrunk.data.samples import Samples
+from branchtrunk.models.settings import ModelSettings
+from branchtrunk.surrogate.scaling import Frame
+from branchtrunk.training.scales import fit_frame, no_frame
 
 
 def shared_geometry(training: Samples) -> dict[str, xr.Variable]:
@@ -20,3 +29,32 @@ def shared_geometry(training: Samples) -> dict[str, xr.Variable]:
             elif block.kind == "cloud":
                 geometry[name] = xr.Variable("limit", [np.nanmin(each), np.nanmax(each)], each.attrs)
     return geometry
+
+
+def fit_frames(settings: ModelSettings, layout: Layout, points: Mapping[str, np.ndarray]) -> dict[str, Frame]:
+    """For each output's training `points`. A model with a space has one box for all that lies in it, inputs too."""
+    frames = {
+        field.name: fit_frame(field, points[field.name])
+        if settings.conditioning or settings.space(layout)
+        else no_frame(field)
+        for field in layout.outputs
+    }
+    if space := settings.space(layout):
+        box = frames[space.name]
+        for field in layout.fields:
+            if axes := [*settings.axes_in_space(field, layout).values()]:
+                frames[field.name] = Frame(box.origin[axes], box.extent[axes])
+    return frames
+
+
+def fixed_sensors(
+    settings: ModelSettings, layout: Layout, geometry: Variables, frames: Mapping[str, Frame]
+) -> list[Tensor | None]:
+    """See `Examples.sensors`."""
+
+    def placed(field: Field) -> Tensor:
+        blocks = tuple(each for each in field.blocks if each.coordinates[0] in settings.axes_in_space(field, layout))
+        points = field_points(field.model_copy(update={"blocks": blocks}), geometry, "")
+        return torch.from_numpy(frames[field.name].forward(points))
+
+    return [placed(field) if field.name in frames and not field.on_cloud else None for field in layout.inputs]

@@ -38,6 +38,7 @@ class Objective:
         self.outputs, self.weights = (self.feed.held(fields, each) for each in (examples.outputs, examples.weights))
         self.moves = self.feed.moves(fields)
         self.located = [network.locate(k, each.to(network.dtype)).to(device) for k, each in enumerate(examples.points)]
+        self.roots = [None if each is None else each.to(self.feed.like) for each in examples.roots]
         self.owners = [network.trunk_owner(output) for output in range(len(self.outputs))]
         self.gappy = [bool(each.isnan().any()) for each in examples.outputs]
         self.gappy = [any(self.gappy)] * len(self.gappy) if actions else self.gappy
@@ -72,10 +73,12 @@ class Objective:
         return losses[0] if len(losses) == 1 else torch.stack(losses).mean()
 
     def _loss(self, output: int, error: Tensor, truth: Tensor, draw: Draw, moves: Moves | None) -> Tensor:
-        if (pairs := draw.get(f"pairs_{output}")) is not None:
-            return error.flatten().index_select(0, pairs).square().mean()
         if self.gappy[output]:
             error = torch.where(truth.isnan(), 0, error)
+        if (roots := self.roots[output]) is not None:
+            error = error * rows(roots, draw.get(f"points_{self.owners[output]}"))
+        if (pairs := draw.get(f"pairs_{output}")) is not None:
+            return error.flatten().index_select(0, pairs).square().mean()
         if self.settings.loss == "mse":
             return error.square().mean()
         unseen = self.outputs[output].shape[2] / error.shape[2]

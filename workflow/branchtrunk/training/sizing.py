@@ -9,6 +9,7 @@ from branchtrunk.models.network import Examples
 from branchtrunk.training.history import History
 
 PILOT_STEPS = 300
+CLOUD_PAIRS = 4096
 # A pilot whose validation score is this many times its training loss is short of data, and not of steps.
 OVERFIT = 1.3
 WEIGHT_DECAY = 0.1
@@ -24,6 +25,10 @@ def sized(
     """With the usual values scaled. A variant that sets its `steps` gets no pilot, and so takes just those."""
     by_shape = settings.usual(layout)
     usual = {name: by_shape.get(name, getattr(settings, name)) for name in settings.auto}
+    if "points" in usual and any(field.on_cloud for field in layout.outputs):
+        # On a cloud the trunk runs for each sample, and no longer once for all.
+        usual["points"] = min(usual["points"], max(1, CLOUD_PAIRS // usual.get("batch", settings.batch)))
+        settings = settings.model_copy(update={"points": usual["points"]})
     rich = "basis" in usual and _has_more_modes(training, usual["basis"])
     short_of_data = False
     if "steps" in usual and not by_shape:
@@ -38,6 +43,7 @@ def sized(
     scaled: dict[str, Callable[[float], float]] = {
         "steps": lambda steps: max(1, round(steps * length / 100)) * 100,
         "inner": lambda points: round(points * settings.effort**0.25),
+        "anchors": lambda nodes: round(nodes * settings.effort**0.25),
         "width": lambda width: max(1, round(width * breadth / 8)) * 8,
         "basis": lambda basis: basis * (2 if rich else 1),
         "weight_decay": lambda decay: WEIGHT_DECAY if short_of_data else decay,

@@ -33,7 +33,7 @@ def train_variant(
     fits = fit(settings, samples, validation, seeds, device, Progress(label), check_symmetries=True, physics=physics)
     seconds = time.perf_counter() - start
     best, best_history = min(fits, key=lambda each: each[1].score)
-    augmented = settings.augments and samples.layout.symmetries
+    augmented = (settings.augments and best.layout.symmetries) or settings.copies(best.layout) > 1
     record = {
         "best_seed": best_history.seed,
         "train_seconds": seconds,

@@ -7,6 +7,7 @@ from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from branchtrunk.cli.inspection.axes import name_axes
@@ -43,12 +44,21 @@ def propose(families: list[Family]) -> tuple[str, dict[str, Any], list[str]]:
     cells = {
         name
         for name, each in variables.items()
-        if each.dtype.kind in "iu" and each.ndim == 2 and (CELL_NAMES.search(name) or "edge" in name)
+        if (each.dtype.kind in "iu" and each.ndim == 2 and (CELL_NAMES.search(name) or "edge" in name))
+        or (
+            each.ndim == 3
+            and min(each.shape[1:]) in (3, 4)
+            and CELL_NAMES.search(name)
+            and not (each.fillna(0) % 1).any()
+        )
     }
     numeric = {name: each for name, each in variables.items() if each.dtype.kind in "fiub" and name not in cells}
     by_run = {
         name for family in training if len(family.files) > 1 for name in family.variables if name not in family.shared
     }
+    if masks := [name for name, each in numeric.items() if _marks_padding(name, each, numeric)]:
+        notes.append(f"Assumed: {listing(masks)} is true at the points that a sample has, and the rest is padding.")
+        data["mask"], numeric = masks, {name: each for name, each in numeric.items() if name not in masks}
     dim = data["sample_dim"] = _sample_dim(numeric, bool(by_run), notes)
     bare = {name: each for name, each in numeric.items() if any(UNNAMED in str(axis) for axis in each.dims)}
     others = {name: each for family in families if family not in training for name, each in family.variables.items()}
@@ -77,6 +87,14 @@ def propose(families: list[Family]) -> tuple[str, dict[str, Any], list[str]]:
         notes.append(f"'{dim}' is time. Set `history` to the number of times that the outputs remember.")
         data["window"] = {"along": dim, "history": FILL_IN}
     return _study_name([file.path for family in families for file in family.files]), data, notes
+
+
+def _marks_padding(name: str, variable: xr.Variable, variables: dict[str, xr.Variable]) -> bool:
+    """A mask along the same dimensions as the positions, which are all alike where it is false."""
+    places = [each for key, each in variables.items() if key.lower() in POSITION_NAMES and each.dims == variable.dims]
+    if not (places and variable.ndim == 2 and re.search("mask|valid", name, re.I)):
+        return False
+    return all(len(np.unique(each.values[variable.values == 0])) == 1 for each in places)
 
 
 def _study_name(paths: list[Path]) -> str:

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from branchtrunk.data.layout import Block, Field, Layout
+from branchtrunk.data.layout import Block, Layout
 from branchtrunk.models.fno.inner import along, inner_block, transfers
 from branchtrunk.models.fno.settings import Settings
 from branchtrunk.models.fno.spectral import Spectral, cells_in_period, transforms
+from branchtrunk.models.grids import on_grid, shared_points
 from branchtrunk.models.layers import ACTIVATIONS, Dense, convolve
 from branchtrunk.models.network import BaseNetwork, Examples, Tables, sensor_values
 
@@ -66,7 +67,7 @@ class Network(BaseNetwork):
         self.axes = [AxisMatrices(*each, settings) for each in zip(self.grid, inner, modes, strict=True)]
         self.matrices = nn.ModuleList(self.axes)
         self.sizes = [
-            count * _shared_points(field, self.grid) for count, field in zip(channels, layout.inputs, strict=True)
+            count * shared_points(field, self.grid) for count, field in zip(channels, layout.inputs, strict=True)
         ]
         self.components = [field.components for field in layout.outputs]
         places = sum(2 if block.period else 1 for block in self.grid)
@@ -88,7 +89,7 @@ class Network(BaseNetwork):
         # The wave of two points to a period has no sine.
         modes = [min(settings.modes, math.ceil(cells_in_period(block, settings.padding) / 2)) for block in inner]
         channels = [
-            values[0].numel() // _shared_points(field, grid)
+            values[0].numel() // shared_points(field, grid)
             for field, values in zip(layout.inputs, training.inputs, strict=True)
         ]
         sizes = {"inner": [block.size for block in inner], "modes": modes, "channels": channels}
@@ -108,7 +109,9 @@ class Network(BaseNetwork):
         return torch.stack(columns, dim=1)
 
     def forward(self, code: Tensor, bases: Sequence[Tensor]) -> list[Tensor]:
-        given = list(map(self._on_grid, self.layout.inputs, code.split(self.sizes, dim=1)))
+        given = [
+            on_grid(*each, self.grid) for each in zip(self.layout.inputs, code.split(self.sizes, dim=1), strict=True)
+        ]
         places = bases[0].reshape(*(block.size for block in self.grid), 1, -1)
         h = _total([lift(self._down(each)) for lift, each in zip(self.lifts, [*given, places], strict=True)])
         pairs = [(each.analysis, each.synthesis) for each in self.axes]
@@ -127,14 +130,6 @@ class Network(BaseNetwork):
     def pair_width(self) -> int:
         return self.width
 
-    def _on_grid(self, field: Field, values: Tensor) -> Tensor:
-        """`(*grid, sample, channel)`, of length 1 along the axes that the input lacks. Its other axes are channels."""
-        blocks = () if field.on_cloud else field.blocks
-        values = values.unflatten(1, (-1, *(block.size for block in blocks)))
-        shared = [2 + blocks.index(block) for block in self.grid if block in blocks]
-        values = values.movedim(shared, list(range(len(shared)))).flatten(len(shared) + 1)
-        return values.reshape(*(block.size if block in blocks else 1 for block in self.grid), -1, values.shape[-1])
-
     def _down(self, h: Tensor) -> Tensor:
         for axis, matrices in enumerate(self.axes):
             h = along(matrices.down, h, axis)
@@ -150,7 +145,3 @@ def _total(terms: list[Tensor]) -> Tensor:
     """The smallest first, so that few sums are of the whole grid."""
     first, *others = sorted(terms, key=lambda each: each.shape[:-2].numel())
     return sum(others, first)
-
-
-def _shared_points(field: Field, grid: tuple[Block, ...]) -> int:
-    return 1 if field.on_cloud else math.prod(block.size for block in field.blocks if block in grid)

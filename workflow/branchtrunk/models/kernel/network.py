@@ -10,6 +10,7 @@ from torch import Tensor
 from branchtrunk.data.layout import Layout
 from branchtrunk.models.decomposition import principal_axes
 from branchtrunk.models.kernel.settings import Settings
+from branchtrunk.models.lattice import modes_at, on_lattice
 from branchtrunk.models.network import BaseNetwork, Examples, Tables, expand, sensor_values
 from branchtrunk.models.ridge import Targets, gaussian, kernel_ridge, matern, squared_distances
 
@@ -30,7 +31,7 @@ class Network(BaseNetwork):
     @classmethod
     def prepare(cls, settings: Settings, layout: Layout, training: Examples, validation: Examples) -> Tables:
         order = torch.randperm(len(training), generator=torch.Generator().manual_seed(0))[: settings.centres]
-        training = training.take(order)
+        training, validation = on_lattice(training.take(order)), on_lattice(validation)
         # Each input weighs alike in the distance, however many sensors it has.
         gains = torch.cat([torch.full((each[0].numel(),), each.shape[2] ** -0.5) for each in training.inputs])
         a = sensor_values(training.inputs) * gains
@@ -62,7 +63,7 @@ class Network(BaseNetwork):
         return squared_distances(sensor_values(inputs) @ self.table("projection"), self.table("centres"))
 
     def locate(self, output: int, points: Tensor) -> Tensor:
-        return self.table(f"modes_{output}")
+        return modes_at(self.layout.outputs[output], self.table(f"modes_{output}"), points)
 
     def forward(self, code: Tensor, bases: Sequence[Tensor]) -> list[Tensor]:
         values = []

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from branchtrunk.data.layout import Layout
 from branchtrunk.models.decomposition import principal_axes
+from branchtrunk.models.lattice import modes_at, on_lattice
 from branchtrunk.models.linear.settings import Settings
 from branchtrunk.models.network import BaseNetwork, Examples, Tables, expand, sensor_values
 from branchtrunk.models.ridge import Targets, best_ridge
@@ -20,6 +21,7 @@ class Network(BaseNetwork):
 
     @classmethod
     def prepare(cls, settings: Settings, layout: Layout, training: Examples, validation: Examples) -> Tables:
+        training, validation = on_lattice(training), on_lattice(validation)
         a = sensor_values(training.inputs)
         centre = a.mean(dim=0)
         axes, rms = principal_axes(a - centre, MOST_COMPONENTS, 1e-13)
@@ -36,7 +38,7 @@ class Network(BaseNetwork):
         return (sensor_values(inputs) - self.table("centre")) @ self.table("axes")
 
     def locate(self, output: int, points: Tensor) -> Tensor:
-        return self.table(f"modes_{output}")
+        return modes_at(self.layout.outputs[output], self.table(f"modes_{output}"), points)
 
     def forward(self, code: Tensor, bases: Sequence[Tensor]) -> list[Tensor]:
         return [

@@ -13,6 +13,7 @@ from branchtrunk.data.layout import Field, Layout
 from branchtrunk.models.conditioned import BranchNetwork
 from branchtrunk.models.decomposition import fill_gaps, principal_axes
 from branchtrunk.models.iterative import BranchSettings
+from branchtrunk.models.lattice import modes_at, on_lattice
 from branchtrunk.models.layers import MLP
 from branchtrunk.models.network import Examples, Tables, expand, sensor_values
 from branchtrunk.models.pod.settings import Settings
@@ -36,19 +37,21 @@ class Network(BranchNetwork):
     def prepare(cls, settings: BranchSettings, layout: Layout, training: Examples, validation: Examples) -> Tables:
         assert isinstance(settings, Settings)
         tables = super().prepare(settings, layout, training, validation)
+        training = on_lattice(training)
         for output, field in enumerate(layout.outputs):
             if settings.modes == "fourier":
                 modes = _fourier_modes(field, training.points[output], settings.basis)
             else:
                 values = fill_gaps(training.outputs[output], sensor_values(training.inputs))
-                axes, rms = principal_axes(values.flatten(0, 1), settings.basis, 1e-6)
+                roots = torch.ones(1) if (given := training.roots[output]) is None else given
+                axes, rms = principal_axes(values.flatten(0, 1) * roots, settings.basis, 1e-6)
                 # Smaller modes get finer steps from the optimiser.
-                modes = axes * math.sqrt(field.points) * (rms / (float(rms[0]) or 1)) ** 0.25
+                modes = axes / roots[:, None] * math.sqrt(len(axes)) * (rms / (float(rms[0]) or 1)) ** 0.25
             tables[f"modes_{output}"] = modes
         return tables
 
     def locate(self, output: int, points: Tensor) -> Tensor:
-        return self.table(f"modes_{output}")
+        return modes_at(self.layout.outputs[output], self.table(f"modes_{output}"), points)
 
     def forward(self, code: Tensor, bases: Sequence[Tensor]) -> list[Tensor]:
         return [
@@ -59,7 +62,7 @@ class Network(BranchNetwork):
 def _fourier_modes(field: Field, points: Tensor, count: int) -> Tensor:
     """The products of lowest frequency: of cosines, and along a periodic axis of sines too."""
     modes, energy = points.new_ones(len(points), 1), torch.zeros(1)
-    order = torch.arange(min(count, field.points))
+    order = torch.arange(min(count, len(points)))
     for x, period in zip(points.T, field.periods, strict=True):
         wavenumber = (order + 1) // 2 * 2 if period else order
         waves = torch.cos(math.pi * (x[:, None] * wavenumber - (order % 2 / 2 if period else 0)))

@@ -6,12 +6,16 @@ So the bytes depend neither on the sharding nor on the size of another split.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from branchtrunk.atomic import replacing
+from branchtrunk.data.cells import ROLE, numbered
+from branchtrunk.data.checks import check_meshes
 from branchtrunk.data.layout import SPLITS
+from branchtrunk.data.padding import joined, padded
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError, listing
 from branchtrunk.problems.shared.problem import BaseProblem, attrs
@@ -29,7 +33,7 @@ def write_shard(problem: BaseProblem, shard: int, shards: int, path: Path, devic
     """`shard` counts from 1."""
     parts = list(_solved(problem, shard, shards, device))
     with replacing(path) as scratch:
-        arrays = {name: np.concatenate([part[name] for part in parts]) for name in problem.quantities}
+        arrays = {name: joined([part[name] for part in parts]) for name in problem.stored}
         np.savez(scratch, allow_pickle=False, **arrays)
 
 
@@ -43,46 +47,62 @@ def _solved(problem: BaseProblem, shard: int, shards: int, device: str) -> Itera
     solve, together = problem.solver(device)
     starts = np.cumsum([0, *problem.samples.sizes])
     for first in range(0, len(ours), together):
-        members = [(split, k) for split, span in ours[first : first + together] for k in span]
-        draws = np.stack([problem.draw(np.random.default_rng([problem.seed, *member])) for member in members])
+        chains = [(split, k) for split, span in ours[first : first + together] for k in span[:: problem.chain]]
+        draws = np.stack([problem.draw(np.random.default_rng([problem.seed, *chain])) for chain in chains])
+        numbers = np.array([starts[split] + k for split, k in chains])[:, None] + np.arange(problem.chain)
+        # The last chain of a split may reach beyond it.
+        kept = (numbers < starts[[[split + 1] for split, _ in chains]]).ravel()
         # A solver that blows up is reported once, below.
         with np.errstate(all="ignore"):
             solved = solve(draws)
-        yield _checked(problem, solved, np.array([starts[split] + k for split, k in members]))
+        # Copies, so that a view does not keep the solver's finer grid alive.
+        yield {name: _checked(problem, solved, name, numbers.ravel())[kept] for name in problem.stored}
 
 
-def _checked(problem: BaseProblem, solved: Solved, numbers: np.ndarray) -> Solved:
-    axes, solver = problem.axes(), f"The solver of '{problem.problem}'"
-    for name, quantity in problem.quantities.items():
-        if not isinstance(solved, Mapping) or name not in solved:
-            raise UserError(f"{solver} must return a dict with {listing(problem.quantities)}, and gave no '{name}'.")
-        values, shape = np.asarray(solved[name]), (len(numbers), *(len(axes[dim].values) for dim in quantity.dims))
-        if values.shape != shape or values.dtype.kind not in "fiub":
-            raise UserError(
-                f"{solver} gave '{name}' as {values.dtype} of shape {values.shape}, but "
-                f"{('sample', *quantity.dims)} needs real numbers of shape {shape}."
-            )
-        if len(failed := numbers[~np.isfinite(values).reshape(len(values), -1).all(axis=1)]):
-            raise UserError(f"{solver} did not converge: it gave no finite '{name}' for sample {listing(failed)}.")
-    # Copies, so that a view does not keep the solver's finer grid alive.
-    return {name: np.array(solved[name], dtype=float) for name in problem.quantities}
+def _checked(problem: BaseProblem, solved: Mapping[str, Any], name: str, numbers: np.ndarray) -> np.ndarray:
+    axes, solver, dims = problem.axes(), f"The solver of '{problem.problem}'", problem.stored[name].dims
+    if not isinstance(solved, Mapping) or name not in solved:
+        raise UserError(f"{solver} must return a dict with {listing(problem.stored)}, and gave no '{name}'.")
+    ragged = any(dim not in axes for dim in dims)
+    values = padded(solved[name]) if ragged else np.asarray(solved[name])
+    free = dict(zip(dims, values.shape[1:], strict=False))
+    shape = (len(numbers), *(len(axes[dim].values) if dim in axes else free.get(dim) for dim in dims))
+    if values.shape != shape or values.dtype.kind not in "fiub":
+        raise UserError(
+            f"{solver} gave '{name}' as {values.dtype} of shape {values.shape}, but "
+            f"{('sample', *dims)} needs real numbers of shape {shape}."
+        )
+    if len(failed := numbers[[not np.isfinite(each).all() for each in solved[name]]]):
+        raise UserError(f"{solver} did not converge: it gave no finite '{name}' for sample {listing(failed)}.")
+    for dim, cloud in problem.clouds().items():
+        counts = (np.shape(each)[dims.index(dim)] for each in solved[name]) if dim in dims else ()
+        if any(count != len(x) for count, x in zip(counts, solved.get(cloud.coordinates[0], ()), strict=False)):
+            raise UserError(f"{solver} gave '{name}' and '{cloud.coordinates[0]}' different lengths along {dim}.")
+    return values.astype(float, copy=False)
 
 
 def _assemble(problem: BaseProblem, parts: Iterable[Solved]) -> Samples:
-    axes, count, done = problem.axes(), sum(problem.samples.sizes), 0
-    variables = {
-        name: xr.Variable(
-            ("sample", *each.dims), np.empty((count, *(len(axes[dim].values) for dim in each.dims))), attrs(each)
-        )
-        for name, each in problem.quantities.items()
-    }
+    axes, stored, count = problem.axes(), problem.stored, sum(problem.samples.sizes)
+    pieces: dict[str, list[np.ndarray]] = {name: [] for name in stored}
     for part in parts:
-        for name, variable in variables.items():
-            values = part[name]
-            variable.data[done : done + len(values)] = values
-        done += len(values)
-    assert done == count
+        for name, each in pieces.items():
+            each.append(part[name])
+    # Each quantity's pieces are let go once they are joined.
+    variables = {
+        name: xr.Variable(("sample", *each.dims), joined(pieces.pop(name)), attrs(each))
+        for name, each in stored.items()
+    }
     coordinates = {name: xr.Variable(name, axis.values, {"units": axis.units}) for name, axis in axes.items()}
+    for cloud in problem.clouds().values():
+        coordinates |= {name: variables.pop(name) for name in cloud.coordinates}
+        if cloud.cells:
+            cells = variables[cloud.cells]
+            variables[cloud.cells] = xr.Variable(
+                cells.dims, numbered(cells.values), {"cf_role": ROLE, "start_index": 0}
+            )
     coordinates["sample"] = xr.Variable("sample", np.arange(count))
     coordinates["split"] = xr.Variable("sample", np.repeat(SPLITS, problem.samples.sizes))
-    return Samples(problem.layout(), xr.Dataset(variables, coordinates))
+    dataset = xr.Dataset(variables, coordinates)
+    samples = Samples(problem.layout().resized(dataset.sizes), dataset)
+    check_meshes(samples)
+    return samples

@@ -4,21 +4,22 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 import pydantic
 
 from branchtrunk.config.settings import Count, Settings, Whole
 from branchtrunk.config.symmetry import Symmetry
-from branchtrunk.data.declared import with_symmetries
+from branchtrunk.data.declared import with_isotropy, with_symmetries
+from branchtrunk.data.globe import southernmost
 from branchtrunk.data.layout import SPLITS, Block, Field, Layout, even_step
 from branchtrunk.errors import UserError, suggestion
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-Solver = Callable[[np.ndarray], dict[str, np.ndarray]]
+Solver = Callable[[np.ndarray], dict[str, Any]]
 # Of all samples together. They take 16 GB.
 MOST_VALUES = 2**31
 # A GPU solves this many batches as one.
@@ -54,6 +55,18 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Cloud:
+    """A dimension whose points differ by sample, in number too."""
+
+    coordinates: tuple[str, ...]
+    size: int
+    """Roughly that of the largest sample."""
+    units: str = "1"
+    cells: str | None = None
+    """The name of the triangles or tetrahedra `(cell, corner)` that join its points, counted from 0."""
+
+
+@dataclass(frozen=True)
 class Quantity:
     dims: tuple[str, ...]
     long_name: str
@@ -68,10 +81,15 @@ class BaseProblem(Settings):
     references: ClassVar[dict[str, Quantity]] = {}
     """Stored beside the outputs, and not learned."""
     symmetries: ClassVar[tuple[Symmetry, ...]] = ()
+    isotropic: ClassVar[bool] = False
     has_solver: ClassVar[bool] = True
     """If not, `solve` gives the inputs alone, and networks learn from the physics."""
     batch: ClassVar[int] = 250
     """The samples that are solved at once."""
+    feedback: ClassVar[dict[str, str]] = {}
+    """For a rollout, the input that each output becomes."""
+    chain: ClassVar[int] = 1
+    """`solve` makes this many samples of each draw, each of which starts where the last ended. It divides `batch`."""
 
     problem: str
     samples: SampleCounts = SampleCounts()
@@ -79,16 +97,22 @@ class BaseProblem(Settings):
     seed: Whole = 0
     """Of the random inputs."""
 
-    @abstractmethod
-    def axes(self) -> dict[str, Axis]: ...
+    def axes(self) -> dict[str, Axis]:
+        return {}
+
+    def clouds(self) -> dict[str, Cloud]:
+        return {}
 
     @abstractmethod
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """The random numbers that make one sample."""
 
     @abstractmethod
-    def solve(self, draws: np.ndarray) -> dict[str, np.ndarray]:
-        """Every quantity, as `(sample, *dims)`, for the stacked draws."""
+    def solve(self, draws: np.ndarray) -> dict[str, Any]:
+        """Every quantity, as `(sample, *dims)`, for the stacked draws.
+
+        What lies on a cloud is a list with an array for each sample, as are the cloud's coordinates and cells.
+        """
 
     def group(self) -> tuple[Symmetry, ...]:
         """The symmetries, for a problem in which they depend on the settings."""
@@ -104,10 +128,19 @@ class BaseProblem(Settings):
         return self.inputs | (self.outputs if self.has_solver else {}) | self.references
 
     @property
+    def stored(self) -> dict[str, Quantity]:
+        """All that `solve` gives: the quantities, and what places and joins the points of clouds."""
+        stored = self.quantities
+        for dim, cloud in self.clouds().items():
+            stored |= {name: Quantity((dim,), f"position of the {dim}", cloud.units) for name in cloud.coordinates}
+            stored |= {cloud.cells: Quantity((f"{dim}_cell", f"{dim}_corner"), "corners")} if cloud.cells else {}
+        return stored
+
+    @property
     def values(self) -> int:
         """In one sample."""
-        axes = self.axes()
-        return sum(prod(len(axes[dim].values) for dim in each.dims) for each in self.quantities.values())
+        blocks = self._blocks()
+        return sum(prod(blocks[dim].size for dim in each.dims) for each in self.quantities.values())
 
     def batches(self) -> list[tuple[int, range]]:
         """The split of each, and its samples' numbers within that."""
@@ -123,18 +156,8 @@ class BaseProblem(Settings):
 
     def layout(self) -> Layout:
         axes = self.axes()
-        self._check(axes)
-        blocks = {
-            name: Block(
-                kind="axis",
-                dims=(name,),
-                shape=axis.values.shape,
-                coordinates=(name,),
-                period=axis.period,
-                step=even_step(axis.values),
-            )
-            for name, axis in axes.items()
-        }
+        self._check(axes, self.clouds())
+        blocks = self._blocks()
 
         def fields(quantities: dict[str, Quantity]) -> tuple[Field, ...]:
             return tuple(
@@ -143,14 +166,38 @@ class BaseProblem(Settings):
             )
 
         layout = Layout(
-            sample_dim="sample", inputs=fields(self.inputs), outputs=fields(self.outputs), labelled=self.has_solver
+            sample_dim="sample",
+            inputs=fields(self.inputs),
+            outputs=fields(self.outputs),
+            labelled=self.has_solver,
+            feedback=self.feedback,
         )
-        return with_symmetries(layout, self.group(), {name: axis.values for name, axis in axes.items()})
+        return with_symmetries(
+            with_isotropy(layout, self.isotropic), self.group(), {name: axis.values for name, axis in axes.items()}
+        )
 
-    def _check(self, axes: dict[str, Axis]) -> None:
+    def _blocks(self) -> dict[str, Block]:
+        return {
+            name: Block(
+                kind="axis",
+                dims=(name,),
+                shape=axis.values.shape,
+                coordinates=(name,),
+                period=axis.period,
+                step=even_step(axis.values),
+                south=southernmost(name, {"units": axis.units}, axis.values),
+            )
+            for name, axis in self.axes().items()
+        } | {
+            name: Block(kind="cloud", dims=(name,), shape=(each.size,), coordinates=each.coordinates, cells=each.cells)
+            for name, each in self.clouds().items()
+        }
+
+    def _check(self, axes: dict[str, Axis], clouds: dict[str, Cloud]) -> None:
         if not (getattr(self, "inputs", None) and getattr(self, "outputs", None)):
             raise UserError("a problem needs `inputs` and `outputs`, each a `ClassVar` dict with a `Quantity` or more.")
-        names = [*self.inputs, *self.outputs, *self.references, *axes, "sample", "split"]
+        names = [*self.inputs, *self.outputs, *self.references, *axes, *clouds, "sample", "split"]
+        names += [name for each in clouds.values() for name in (*each.coordinates, each.cells) if name]
         if twice := [name for name in names if names.count(name) > 1]:
             raise UserError(f"'{twice[0]}' names two things. Quantities, axes, `sample` and `split` must all differ.")
         for name, axis in axes.items():
@@ -159,8 +206,11 @@ class BaseProblem(Settings):
         for name, quantity in (self.quantities | self.outputs).items():
             if not (isinstance(quantity, Quantity) and isinstance(quantity.dims, tuple | list)):
                 raise UserError(f"'{name}' must be a `Quantity` with a tuple of dimensions, such as (\"x\",).")
-            if unknown := [dim for dim in quantity.dims if dim not in axes]:
-                raise UserError(f"'{name}' lies along '{unknown[0]}', which is no axis. {suggestion(unknown[0], axes)}")
+            if unknown := [dim for dim in quantity.dims if dim not in (*axes, *clouds)]:
+                hint = suggestion(unknown[0], (*axes, *clouds))
+                raise UserError(f"'{name}' lies along '{unknown[0]}', which is no axis. {hint}")
+        if self.batch % self.chain:
+            raise UserError(f"`chain` is {self.chain}, and must divide `batch`, which is {self.batch}.")
         if (total := self.values * sum(self.samples.sizes)) > MOST_VALUES:
             raise UserError(f"the samples would hold {total:,} values, and the limit is {MOST_VALUES:,}.")
 

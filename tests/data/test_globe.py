@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from branchtrunk.data.globe import southernmost
+from branchtrunk.metrics import Yardstick
+from branchtrunk.surrogate.predict import Surrogate
+from making import error, fitted, ingested, part, run_variant, surrogate
+from shapes import LATITUDES, weather
+
+
+@pytest.mark.parametrize("values", [*LATITUDES.values(), LATITUDES["gauss"].round(2), np.arange(90, -90, -15)])
+def test_even_and_gaussian_latitudes_are_global(values):
+    assert southernmost("lat", {}, values) == pytest.approx(values.min(), abs=0.01)
+
+
+@pytest.mark.parametrize("values", [np.arange(-60, 61, 10), np.arange(0, 91, 5), 90 * np.linspace(-1, 1, 15) ** 3])
+def test_a_belt_a_hemisphere_and_uneven_steps_are_not(values):
+    assert southernmost("lat", {}, values) is None
+
+
+def test_errors_are_weighted_by_area(tmp_path):
+    data = weather()
+    samples = ingested(data.assign(u=data.u + data.f**2), tmp_path)
+    folder = run_variant(samples, tmp_path, "linear")
+    truth, metrics = part(samples, "test").dataset.u, json.loads((folder / "metrics.json").read_text())
+    miss, area = xr.load_dataset(folder / "predictions.nc").u - truth, np.cos(np.radians(truth.lat))
+
+    def relative(weights):
+        return np.sqrt((weights * miss**2).sum(["lat", "lon"]) / (weights * truth**2).sum(["lat", "lon"])).mean()
+
+    assert metrics["outputs"]["u"]["relative_l2_mean"] == pytest.approx(relative(area))
+    assert metrics["outputs"]["u"]["rmse"] == pytest.approx(np.sqrt((miss**2).weighted(area).mean()))
+    assert metrics["poles"]["u"] == pytest.approx(relative(area * (abs(truth.lat) >= 60)))
+
+
+def test_the_loss_is_weighted_alike(tmp_path):
+    samples = ingested(weather(), tmp_path)
+    [(model, history)], held_out = fitted(samples, "deeponet", steps=10), part(samples, "validation")
+    [field] = samples.layout.outputs
+    predicted, seen = held_out.predicted(field, Surrogate(model).predict(held_out.dataset)), part(samples, "train")
+    weighted, flat = (
+        Yardstick.of(seen.values(field), True, areas).score(predicted, held_out.values(field))
+        for areas in (seen.areas(field), None)
+    )
+    assert history.score == pytest.approx(weighted, rel=1e-4) != pytest.approx(flat, rel=1e-3)
+
+
+def test_modes_are_spent_where_the_area_is(tmp_path):
+    """One mode can serve the caps or the belt. The caps have more points, and the belt has more area."""
+    data, (a, b) = weather(runs=120), np.random.default_rng(1).normal(size=(2, 120, 1, 1))
+    belt = xr.broadcast(abs(data.lat) < 30, data.lon)[0].values
+    data = data.assign(f=(("run", "k"), np.c_[a[:, 0], b[:, 0]]), u=(data.u.dims, np.where(belt, 1.4 * a, b)))
+    found = surrogate(ingested(data, tmp_path), "pod", basis=1).predict(data).u
+    assert error(found.sel(lat=7.5), data.u.sel(lat=7.5)) < error(found.sel(lat=82.5), data.u.sel(lat=82.5))
+
+
+def test_a_region_across_the_date_line_has_no_seam(tmp_path):
+    data = weather(longitudes=(np.arange(150, 211, 5.0) + 180) % 360 - 180).sortby("lon")
+    model = surrogate(ingested(data, tmp_path), "linear")
+    assert model.model.layout.blocks[1].step == 5
+    assert error(model.predict(data).u.sortby("lon"), data.u) < 1e-9
+    between = weather(longitudes=np.array([177.5, -177.5, 0]))
+    found = model.predict(data, at=between[["lon"]])
+    assert error(found.u[..., :2], between.u[..., :2]) < 1e-4
+    assert found.u_outside.any("lat").values.tolist() == [False, False, True]
+
+
+def test_nor_have_stations_all_over_the_globe(tmp_path):
+    random, dims = np.random.default_rng(0), ("run", "station")
+    lon, lat, a = random.uniform(-180, 180, (40, 50)), random.uniform(-90, 90, (40, 50)), random.normal(size=40)
+    data = xr.Dataset(
+        {"f": ("run", a), "u": (dims, a[:, None] * np.sin(np.radians(lon)))}, {"lon": (dims, lon), "lat": (dims, lat)}
+    )
+    at = xr.Dataset({"lon": ("p", [179.999, -179.999, 90]), "lat": ("p", [0, 0, 0])})
+    east, west, far = surrogate(ingested(data, tmp_path), "deeponet", steps=50).predict(data, at=at).u.values.T
+    assert np.abs(east - west).max() < 1e-3 * np.abs(east - far).max()

@@ -1,0 +1,128 @@
+"""The settings of the operators on anchors, and which of a study's fields lie in their domain. It needs no torch."""
+
+import re
+from math import prod
+from typing import Annotated, Any, ClassVar
+
+import pydantic
+
+from branchtrunk.config.settings import Count, Positive
+from branchtrunk.data.layout import Block, Field, Layout
+from branchtrunk.models.iterative import Activation, Depth, IterativeSettings, Open, Steps, Width
+
+MOST_AXES = 4
+# An input with more values than this at each place is read whole, like one on another domain.
+MOST_CHANNELS = 256
+
+
+class AnchoredSettings(IterativeSettings):
+    continuous: ClassVar[bool] = True
+    opened: ClassVar[tuple[Open, ...]] = ("steps", "batch", "width", "anchors", "points")
+
+    steps: Steps = 2000
+    batch: Count = 8
+    points: Count = 400
+    learning_rate: Positive = 1.5e-2
+    weight_decay: Annotated[float, pydantic.Field(ge=0)] = 0.1
+    width: Width = 24
+    depth: Depth = 2
+    activation: Activation = "silu"
+    anchors: Annotated[Count, pydantic.Field(ge=4, le=16_384)] = 256
+    """The fixed nodes that the layers run on. They are denser where the training points are."""
+    radius: Annotated[Positive, pydantic.Field(le=2)] = 0.25
+    """A point on a cloud needs an anchor this near, as a share of the training points' extent."""
+    turns: Annotated[Count, pydantic.Field(le=64)] = 4
+    """The turned copies of each sample of `isotropic` data. They grow with the root of `effort`."""
+
+    @property
+    def stationary(self) -> bool:
+        return True
+
+    @property
+    def sampled_points(self) -> int | None:
+        return self.points
+
+    def usual(self, layout: Layout) -> dict[str, Any]:
+        """Shapes that vary take more weights, and steadier steps. Each sample's points cost their own gather."""
+        return (
+            {"steps": 1200, "batch": 16, "points": 128, "width": 40, "anchors": 192}
+            if domain(layout).on_cloud
+            else {"steps": self.steps}
+        )
+
+    def copies(self, layout: Layout) -> int:
+        return max(1, round(self.turns * self.effort**0.5)) if layout.isotropic and self.augment else 1
+
+    def space(self, layout: Layout) -> Field | None:
+        return domain(layout)
+
+    def axes_in_space(self, field: Field, layout: Layout) -> dict[str, int]:
+        """By coordinate. A block that is not wholly in the domain counts as channels."""
+        names = domain(layout).coordinates
+        blocks = [found for block in field.blocks if (found := _matched(block, names))]
+        axes = {name: axis for found in blocks for name, axis in found.items()}
+        channels = field.components * prod(block.size for block in field.blocks if block.coordinates[0] not in axes)
+        unplaced = any(block.kind == "cloud" and block.coordinates[0] not in axes for block in field.blocks)
+        mixed = field.on_cloud and len(blocks) > 1
+        if mixed and field in layout.inputs:
+            # Stations in time are placed by the stations, and their times are channels.
+            [cloud] = [block for block in field.blocks if block.kind == "cloud"][:1]
+            axes, channels = _matched(cloud, names), field.components * field.points // cloud.size
+        wide = channels > MOST_CHANNELS and field in layout.inputs and not field.on_cloud
+        return {} if unplaced or wide or len({*axes.values()}) < len(axes) else axes
+
+    def adapted(self, layout: Layout) -> Layout:
+        """Where no input lies on the outputs' cloud, its nodes are read as one: they have the sample's shape."""
+        clouds = [block for block in domain(layout).blocks if block.kind == "cloud"]
+        shapes = [
+            Field(name=block.coordinates[0], dims=block.dims, blocks=(block,))
+            for block in clouds
+            if not any(block in field.blocks for field in layout.inputs)
+        ]
+        inputs = (*layout.inputs, *shapes)
+        # A neighbour search cannot be part of a step, so samples on clouds are not moved.
+        symmetries = () if any(field.on_cloud for field in inputs) else layout.symmetries
+        return layout.model_copy(update={"inputs": inputs, "symmetries": symmetries})
+
+    def refusal(self, layout: Layout) -> str | None:
+        space = domain(layout)
+        if not space.blocks:
+            return f"'{space.name}' has no points"
+        if len(space.coordinates) > MOST_AXES:
+            return f"'{space.name}' has {len(space.coordinates)} coordinates, and the limit is {MOST_AXES}"
+        for field in (each for each in layout.outputs if each.blocks):
+            if not len(self.axes_in_space(field, layout)) == len(field.coordinates) == len(space.coordinates):
+                return f"'{field.name}' and '{space.name}' lie in different domains"
+        return None
+
+    def suits(self, layout: Layout) -> bool:
+        """On a grid, `fno` does the same job faster. From parameters alone, a DeepONet does."""
+        space = domain(layout)
+        read = any(self.axes_in_space(field, layout) for field in layout.inputs if field.name not in field.coordinates)
+        shaped = any(block.kind == "cloud" and block.cells for block in space.blocks)
+        return shaped or (read and any(block.kind != "axis" for block in space.blocks))
+
+
+def domain(layout: Layout) -> Field:
+    """The output whose coordinates are the model's."""
+    return max(layout.outputs, key=lambda field: len(field.coordinates))
+
+
+def _matched(block: Block, names: tuple[str, ...]) -> dict[str, int]:
+    """The domain's axis for each of a block's coordinates, or nothing. `well_x` and `xs` lie along `x`."""
+    axes = {}
+    for name in block.coordinates:
+        alike = [k for k, each in enumerate(names) if each == name] or [
+            k for k, each in enumerate(names) if _direction(each) and _direction(each) == _direction(name)
+        ]
+        if len(alike) != 1:
+            return {}
+        axes[name] = alike[0]
+    return axes
+
+
+def _direction(name: str) -> str | None:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    found = {word[:3] for word in words if re.fullmatch("[xyz]|lon(gitude)?|lat(itude)?|east(ing)?|north(ing)?", word)}
+    found = found or {letter for word in words if len(word) == 2 for letter in word if letter in "xyz"}
+    return found.pop() if len(found) == 1 else None

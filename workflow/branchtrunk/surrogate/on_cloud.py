@@ -1,0 +1,92 @@
+"""The placement of an output whose points differ by sample."""
+
+from typing import cast
+
+import numpy as np
+import torch
+import xarray as xr
+
+from branchtrunk.data.arrays import Variables, block_points
+from branchtrunk.data.cells import block_simplices, own_corners
+from branchtrunk.data.layout import Field
+from branchtrunk.errors import UserError
+from branchtrunk.surrogate.on_mesh import Mesh
+from branchtrunk.surrogate.placement import Placement
+from branchtrunk.surrogate.query import Query
+from branchtrunk.surrogate.sensors import samples_named
+from branchtrunk.surrogate.stencils import Nodes
+from branchtrunk.surrogate.trained import Trained
+
+# A cloud's domain is the box around the training points, widened by this share, and within a sample's own cells.
+CLOUD_MARGIN = 0.05
+# A point this share beyond that box was not meant for this domain.
+FAR = 0.25
+
+
+def cloud_box(model: Trained, field: Field) -> np.ndarray:
+    """`(2, axis)`: the least and the greatest coordinates of a cloud's domain."""
+    known = [model.geometry[name].values for name in field.coordinates]
+    low, high = np.array([(each.min(), each.max()) for each in known]).T
+    return np.stack([low, high]) + np.outer([-CLOUD_MARGIN, CLOUD_MARGIN], high - low)
+
+
+class OnCloud(Placement):
+    """The network was trained all over the domain, and is evaluated at the query's points."""
+
+    def __init__(self, model: Trained, output: int, query: Query, inputs: xr.Dataset, sample_dim: str) -> None:
+        super().__init__(model, output, query)
+        self._inputs, self._sample_dim = inputs, sample_dim
+        low, high = cloud_box(model, self.field)
+        self._beyond = np.maximum(low - query.points, query.points - high) / np.where(high > low, high - low, 1)
+        self.outside = (self._beyond > 0).any(axis=-1)
+        if not query.native:
+            self.outside = self.outside | self._off_mesh()
+        # A sample's own nodes lie in its domain, wherever that is.
+        self._unknown = np.isnan(query.points).any(axis=-1) | (self.outside & (not query.native))
+
+    def check_reach(self) -> None:
+        points = self.query.points
+        unit = torch.from_numpy(self.model.frames[self.field.name].forward(points))
+        if (unreached := self.model.network.unreached(self.output, unit)) is None:
+            return
+        # A grid over the domain has corners that lie in no sample. Those are marked, and are no fault.
+        if (faulty := unreached & (~self._unknown | (self._beyond > FAR).any(axis=-1))).any():
+            first = np.broadcast_to(points, (*faulty.shape, points.shape[-1]))[faulty][0]
+            where = ", ".join(f"{name} = {each:g}" for name, each in zip(self.field.coordinates, first, strict=True))
+            whose = samples_named(faulty.any(axis=1), self._inputs, self._sample_dim) if points.ndim == 3 else ""
+            raise UserError(
+                f"'{self.field.name}' cannot be predicted at {where}{whose}: that point has no neighbours, for it lies "
+                "beyond the model's `radius` from all the points of training."
+            )
+
+    def _off_mesh(self) -> np.ndarray | bool:
+        """`(sample, point)`, where the inputs bring each sample's cells."""
+        [block, *_], inputs, dim = (
+            [each for each in self.field.blocks if each.kind == "cloud"],
+            self._inputs,
+            self._sample_dim,
+        )
+        if not all(name in inputs.variables for name in (*block.coordinates, block.cells)):
+            return False
+        assert block.cells
+        block = block.model_copy(update={"shape": (inputs.sizes[block.dims[0]],)})
+        count, first = inputs.sizes.get(dim, 1), self.field.coordinates.index(block.coordinates[0])
+        cells = own_corners(inputs.variables[block.cells], dim, block.size)
+        nodes = block_points(block, cast(Variables, inputs.variables), dim)
+        targets = self.query.points[..., first : first + len(block.coordinates)]
+        outside = np.zeros((count, targets.shape[-2]), dtype=bool)
+        arrays = (np.broadcast_to(each, (count, *each.shape[-2:])) for each in (cells.values, nodes, targets))
+        for row, corners, own, asked in zip(outside, *arrays, strict=True):
+            simplices = block_simplices(block, {str(block.cells): xr.Variable(("cell", "corner"), corners)})
+            if simplices is not None:
+                row[:] = (
+                    Mesh(Nodes(block, np.where(np.isnan(own), own[simplices[0, 0]], own), simplices))
+                    .stencil(asked)
+                    .outside
+                )
+        return outside
+
+    def finish(self, scaled: np.ndarray, samples: slice, result: np.ndarray) -> None:
+        unknown = self._unknown[samples] if self._unknown.ndim == 2 else self._unknown
+        super().finish(scaled, samples, result)
+        np.copyto(result, np.nan, where=unknown[..., None, :])

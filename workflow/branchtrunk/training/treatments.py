@@ -1,0 +1,96 @@
+"""The ways in which a field can be scaled and read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from branchtrunk.data.arrays import Variables
+from branchtrunk.data.layout import Field, Layout
+from branchtrunk.data.symmetry import Action, Group
+from branchtrunk.models.settings import ModelSettings
+from branchtrunk.surrogate.nodes import with_places
+from branchtrunk.surrogate.scaling import Frame, Scale
+from branchtrunk.surrogate.scattered import Regression, as_rows, set_points
+from branchtrunk.training.augmentation import symmetric_scale
+from branchtrunk.training.regressions import fit_regression, with_limit
+from branchtrunk.training.scales import Centring, candidate_scales, fit_scale, no_scale
+
+# Gaps that vary are filled by regression, if that does better, in inputs of up to this many sensors.
+MOST_FILLED = 512
+
+
+@dataclass(frozen=True)
+class Treated:
+    """One way to treat a field, with what it makes of the training and the validation set."""
+
+    scale: Scale
+    regression: Regression | None
+    values: list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Treatments:
+    settings: ModelSettings
+    layout: Layout
+    values: Mapping[str, list[np.ndarray]]
+    """Of each field, in the training and the validation set."""
+    variables: Sequence[Variables]
+    """Of those sets. They place the points of clouds."""
+    geometry: Variables
+    frames: Mapping[str, Frame]
+    group: Group | None
+    generators: Mapping[str, Action]
+    given: Mapping[str, Scale]
+
+    def of(self, field: Field) -> Iterator[Treated]:
+        """Those that are worth trying, the plainest first."""
+        action = self.generators.get(field.name)
+        is_input, stationary = field in self.layout.inputs, self.settings.stationary
+        family = [each for each in self.layout.fields if each.name in action.family] if action else [field]
+        scattered = is_input and any(map(self.settings.scattered, family))
+        scales = self._scales(field, family, "level" if scattered else "clear" if stationary else "point")
+        if is_input and field.on_cloud and field.name in self.frames:
+            yield self._placed(field, scales[0 if field.name in field.coordinates else -1])
+            return
+        for scale in scales:
+            yield self._treated(field, scale, scattered)
+        fixed = field.blocks and not any(block.per_sample for block in field.blocks) and field.points <= MOST_FILLED
+        if is_input and scales[0].gappy and fixed and family == [field] and not (scattered or stationary):
+            for scale in self._scales(field, family, "level"):
+                yield self._treated(field, scale, True)
+
+    def _scales(self, field: Field, family: list[Field], centring: Centring) -> list[Scale]:
+        action, values = self.generators.get(field.name), self.values[field.name][0]
+        if field.name in self.given:
+            given = {each.name: self.given[each.name] for each in family}
+            return [symmetric_scale(self.group, field.name, given) if self.group else given[field.name]]
+        if self.group and action and not action.keeps_components:
+            plain = {each.name: fit_scale(each, self.values[each.name][0], centring) for each in family}
+            scales = [symmetric_scale(self.group, field.name, plain)]
+        else:
+            still = not action or action.source is None
+            scales = candidate_scales(field, values, centring, field in self.layout.inputs, still)
+            if self.group and not still:
+                scales = [symmetric_scale(self.group, field.name, {field.name: each}) for each in scales]
+        return scales if self.settings.conditioning else [no_scale(scales[0])]
+
+    def _treated(self, field: Field, scale: Scale, scattered: bool) -> Treated:
+        if not scattered:
+            change = scale.as_input if field in self.layout.inputs else scale.forward
+            return Treated(scale, None, [change(each) for each in self.values[field.name]])
+        values, points = self._as_set(field, scale)
+        regression = fit_regression(field, values[0], points[0])
+        regressed = list(map(regression.in_pieces, values, points))
+        return Treated(scale, with_limit(regression, np.concatenate(regressed)), regressed)
+
+    def _placed(self, field: Field, scale: Scale) -> Treated:
+        frame, parts = self.frames[field.name], zip(*self._as_set(field, scale), strict=True)
+        return Treated(scale, None, [with_places(values, points, scale, frame) for values, points in parts])
+
+    def _as_set(self, field: Field, scale: Scale) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        points = [
+            set_points(field, each if field.on_cloud else self.geometry, self.layout.sample_dim)
+            for each in self.variables
+        ]
+        return [as_rows(field, scale.forward(each)) for each in self.values[field.name]], points
