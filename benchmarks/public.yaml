@@ -14,12 +14,14 @@ studies:
       variables: {x: "points[..., 0]", y: "points[..., 1]"}
       inputs: [params]
       outputs: [snapshots]
+    variants: &moving [linear, kernel, deeponet, gated, modified, pod, stacked, gno, gnot]
   holed_poisson:
     data:
       files: data/holed_poisson/holed_poisson.pt
       dims: {mu: [sample, parameter], x: [node, sample], y: [node, sample], u: [node, sample]}
       inputs: [mu]
       outputs: [u]
+    variants: *moving
   darcy:
     data:
       files: data/darcy/darcy_train_16.pt

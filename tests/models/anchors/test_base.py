@@ -47,11 +47,10 @@ def test_a_finer_mesh_is_predicted_nearly_as_well(model):
 
 @pytest.mark.parametrize("model", [*ANCHORED, "kernel"])
 def test_padding_and_node_order_change_no_prediction(model):
-    expected = trained(model).predict(DATA.isel(run=slice(4)))
-    mixed = renumbered(plates(spare=9)).isel(run=slice(4))
-    for found in (trained(model).predict(mixed).isel(run=3), trained(model).predict(plate(3))):
-        ours, theirs = (each.dropna("node").sortby(["x", "y"]).u for each in (found, expected.isel(run=3)))
-        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+    expected = trained(model).predict(plate(3)).sortby(["x", "y"]).u
+    for data in (DATA, renumbered(plates(spare=9))):
+        found = trained(model).predict(data.isel(run=3)).dropna("node").sortby(["x", "y"]).u
+        np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("model", ["gno", "deeponet", "linear"])
