@@ -1,4 +1,4 @@
-"""Errors on other sensors than a surrogate was trained on: a finer grid for `fno`, and half of them for `set`.
+"""Errors on other sensors than a surrogate was trained on: finer grids and meshes, and half of them for `set`.
 
 It needs the finished runs of `make publish` and of public.yaml, and the public data.
 """
@@ -29,7 +29,8 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True)
     args = parser.parse_args()
     table = pd.DataFrame(
-        [*finer_grids(args.public), *dropped_sensors()], columns=["case", "trained_on", "tested_on", "error"]
+        [*finer_grids(args.public), *finer_meshes(), *dropped_sensors()],
+        columns=["case", "trained_on", "tested_on", "error"],
     )
     table.to_csv(args.output, index=False, float_format="%.3g")
     print(table.to_string(index=False))
@@ -49,6 +50,14 @@ def finer_grids(public: Path) -> Iterator[tuple[str, str, str, float]]:
         "32 × 32",
         error(branchtrunk.load(public / "results/darcy/best"), data, "u"),
     )
+
+
+def finer_meshes() -> Iterator[tuple[str, str, str, float]]:
+    test = draw_samples(problem_settings({"problem": "aquifer", "refinement": 2, "samples": TEST_ONLY}))
+    test, [field] = test.take(np.flatnonzero(test.dataset.split == "test")), test.layout.outputs
+    for model in ("gno", "gnot"):
+        found = test.predicted(field, branchtrunk.load(f"results/aquifer/{model}/model").predict(test.dataset))
+        yield f"`{model}` on aquifer", "nodes 80 m apart", "40 m apart", relative_l2(found, test.values(field)).mean()
 
 
 def dropped_sensors() -> Iterator[tuple[str, str, str, float]]:
