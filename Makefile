@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: results setup test test-wheel lint docs smoke smoke-conda benchmark publish
+.PHONY: results setup test test-wheel test-slurm lint docs smoke smoke-conda benchmark publish
 
 results: setup
 	$(BIN)/snakemake --cores all
@@ -24,6 +24,13 @@ test-wheel: setup
 	$(PYTHON) -m venv "$$home/my env" && \
 	"$$home/my env/bin/python" -m pip install --quiet --constraint constraints.txt "$$(ls "$$home"/*.whl)[export,formats]" && \
 	BRANCHTRUNK_BIN="$$home/my env/bin" $(BIN)/pytest tests/pipeline/test_tutorial.py
+
+# Installs and starts Debian's Slurm on this machine, which needs root, and runs the smoke config through it.
+# Its plugin is removed again: with no controller, it slows every start of Snakemake.
+test-slurm: setup
+	trap '.ci/slurm stop; $(BIN)/pip uninstall --quiet --yes snakemake-executor-plugin-slurm' EXIT && .ci/slurm start && \
+	$(BIN)/pip install --quiet --constraint constraints.txt snakemake-executor-plugin-slurm && \
+	BRANCHTRUNK_TEST_SLURM=1 $(BIN)/pytest tests/pipeline/test_slurm.py
 
 docs: setup
 	$(BIN)/python -m branchtrunk.cli.reference > docs/settings.md
@@ -53,6 +60,9 @@ benchmark: setup .venv-peers/installed
 	$(BIN)/python benchmarks/time_to_accuracy.py --peers .venv-peers/bin/python -o results/published/time_to_accuracy.csv
 	$(BIN)/python benchmarks/latency.py -o results/published/latency.csv
 	$(BIN)/python benchmarks/scaling.py -o results/published/scaling.csv
+	$(BIN)/python benchmarks/scaling.py --meshes -o results/published/meshes.csv
+	$(BIN)/python benchmarks/out_of_core.py -o results/published/out_of_core.csv
+	$(BIN)/python benchmarks/kills.py
 
 # Regenerates the table and the pictures that the docs show.
 publish: setup
@@ -64,3 +74,7 @@ publish: setup
 	cp results/summary.csv results/published/physics.csv
 	cp results/labels/figures/labels.png results/published/labels.png
 	$(BIN)/python benchmarks/physics.py -o results/published/physics_costs.csv
+	$(BIN)/snakemake --cores all --configfile config/geometry.yaml
+	cp results/summary.csv results/published/geometry.csv
+	cp results/aquifer/figures/extremes_head.png results/published/aquifer.png
+	cp results/shallow_water/figures/rollout_height_next.png results/published/shallow_water.png

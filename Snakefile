@@ -6,6 +6,7 @@ min_version("9.27")
 
 
 include: "workflow/rules/plan.smk"
+include: "workflow/rules/resources.smk"
 include: "workflow/rules/spec.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"

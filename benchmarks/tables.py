@@ -1,4 +1,4 @@
-"""Writes the tables of README.md and docs/results.md from results/published. With --check, only compares them."""
+"""Writes the tables of the README and the docs from results/published. With --check, only compares them."""
 
 import re
 import sys
@@ -31,13 +31,21 @@ PHYSICS_LITERATURE = {
     "advection": "2.4e-2; modified DeepONet 9.5e-3",
     "burgers_spacetime": "1.4e-2; PINO 3.8e-3",
 }
+KINDS = {
+    "graetz": "2 parameters, a moving mesh",
+    "holed_poisson": "2 parameters, a moving hole",
+    "burgers": "a smooth function on a line",
+    "darcy": "a rough field on a grid",
+    "aquifer": "a shape, readings and wells",
+    "shallow_water": "the globe",
+}
 NETWORKS = ["deeponet", "pod", "gated", "stacked", "modified"]
 # A table stands between `<!-- name -->` and `<!-- end -->`.
 PLACE = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 
 
 def main() -> None:
-    for path in (ROOT / "README.md", ROOT / "docs/results.md"):
+    for path in (ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/choosing.md"):
         text = path.read_text()
         fresh = PLACE.sub(lambda place: f"<!-- {place[1]} -->\n{markdown(TABLES[place[1]]())}<!-- end -->", text)
         if "--check" in sys.argv and fresh != text:
@@ -137,7 +145,7 @@ def other_sensors() -> pd.DataFrame:
 def time_to_accuracy() -> pd.DataFrame:
     rows = []
     for (contest, model), runs in published("time_to_accuracy").groupby(["problem", "model"], sort=False):
-        peer = "neuraloperator" if model == "fno" else "DeepXDE"
+        peer = "neuraloperator" if model in ("fno", "gno") else "DeepXDE"
         cells = {
             "With priors" if run.priors else "Without": f"{run.seconds:.2f} s, {run.ratio:.0f}×"
             for run in runs.itertuples()
@@ -152,7 +160,9 @@ def public() -> pd.DataFrame:
     for (study, output), runs in published("public").groupby(["study", "output"], sort=False):
         found = runs.set_index("variant")["relative_l2_mean"].map(scientific)
         best = runs["variant"][runs["best"]].item()
-        shown = {f"`{name}`": found.get(name, "") for name in ("linear", "kernel", "deeponet", "pod", "fno")}
+        shown = {
+            f"`{name}`": found.get(name, "") for name in ("linear", "kernel", "deeponet", "pod", "fno", "gno", "gnot")
+        }
         rows.append({"Data": study, "Output": f"`{output}`"} | shown | {"`best`": f"{found[best]} (`{best}`)"})
     return pd.DataFrame(rows)
 
@@ -163,9 +173,66 @@ def latency() -> pd.DataFrame:
     return table[PROBLEMS].rename(index="`{}`".format).reset_index(names="Model")
 
 
-def scaling() -> pd.DataFrame:
-    table = published("scaling").astype({"megabytes": int})
+def scaling(name: str = "scaling") -> pd.DataFrame:
+    table = published(name).astype({"megabytes": int})
     return table.rename(columns={"work": "Work", "size": "Size", "seconds": "Seconds", "megabytes": "Peak MB"})
+
+
+def meshes() -> pd.DataFrame:
+    return scaling("meshes")
+
+
+def geometry() -> pd.DataFrame:
+    runs = published("geometry").query("study.str.startswith('aquifer')")
+    columns = {"Study": runs["study"], "Variant": runs["variant"].map("`{}`".format), "Priors": runs["priors"]}
+    return pd.DataFrame(columns | {"Error": runs["relative_l2_mean"].map(scientific)})
+
+
+def globe() -> pd.DataFrame:
+    runs = published("geometry").query("study == 'shallow_water'").set_index("variant")
+    height, wind = (runs[runs["output"] == name] for name in ("height_next", "u_next"))
+    cells = {
+        title: height[key].map(rolled) + " / " + wind[key].map(rolled)
+        for title, key in (
+            ("One hour", "relative_l2_mean"),
+            ("Beyond 60°", "relative_l2_poles"),
+            ("Ten hours", "relative_l2_rollout"),
+        )
+    }
+    return (
+        pd.DataFrame({"Weights": height["parameters"].map("{:,}".format)} | cells)
+        .rename(index="`{}`".format)
+        .reset_index(names="Variant")
+    )
+
+
+def rolled(error: float | str) -> str:
+    return scientific(float(error)) if error != "" else "diverges"
+
+
+def choosing() -> pd.DataFrame:
+    runs = pd.concat([published("public").query("study in ('graetz', 'holed_poisson')"), published("geometry")])
+    runs = runs[~runs["study"].str.startswith("aquifer_")].drop_duplicates(["study", "variant"])
+    found = runs.set_index(["study", "variant"])["relative_l2_mean"].map(scientific).unstack()
+    models = ["linear", "kernel", "deeponet", "pod", "fno", "gno", "gnot", "sfno"]
+    return (
+        found.loc[[*KINDS], models]
+        .rename(columns="`{}`".format, index=lambda name: f"{name}: {KINDS[name]}")
+        .reset_index(names="Data")
+    )
+
+
+def out_of_core() -> pd.DataFrame:
+    table = published("out_of_core")
+    columns = {
+        "job": "Job",
+        "seconds": "Seconds",
+        "megabytes": "Peak MB",
+        "samples": "Samples used",
+        "step_rate": "Step rate, over that in memory",
+        "error": "Error",
+    }
+    return table[[*columns]].rename(columns=columns)
 
 
 TABLES = {
@@ -182,6 +249,11 @@ TABLES = {
         public,
         latency,
         scaling,
+        meshes,
+        geometry,
+        globe,
+        choosing,
+        out_of_core,
     )
 }
 

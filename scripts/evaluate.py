@@ -13,4 +13,6 @@ with job("data", "model", "training", "predictions", "metrics", "validation") as
         paths.validation,
         spec["trusted"],
         spec["physics"],
+        paths.mem_mb,
+        spec,
     )

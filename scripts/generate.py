@@ -5,4 +5,4 @@ from branchtrunk.config.lookup import problem_settings
 from branchtrunk.problems.shared.generate import generate
 
 with job("data", lists=("shards",), words=("device",)) as (spec, given):
-    generate(problem_settings(spec["problem"]), given.data, given.shards, given.device)
+    generate(problem_settings(spec["problem"]), given.data, given.shards, given.device, given.mem_mb)

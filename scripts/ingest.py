@@ -5,4 +5,4 @@ from branchtrunk.config.source import Source
 from branchtrunk.data.ingest import ingest
 
 with job("data") as (spec, paths):
-    ingest(Source.parse(spec["source"]), paths.data)
+    ingest(Source.parse(spec["source"]), paths.data, paths.mem_mb)

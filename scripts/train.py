@@ -2,10 +2,10 @@
 
 from branchtrunk.cli.job import job
 from branchtrunk.config.lookup import model_settings
-from branchtrunk.training.variant import train_variant
+from branchtrunk.training.variant import Job, train_variant
 
 with job("data", "model", "training", words=("device",)) as (spec, given):
-    settings, label = model_settings(spec["settings"]), spec["job"].removeprefix("train/")
-    train_variant(
-        settings, spec["seeds"], given.device, label, given.data, given.model, given.training, spec["physics"]
+    work = Job(
+        spec["job"].removeprefix("train/"), given.data, given.model, given.training, given.device, given.mem_mb, spec
     )
+    train_variant(model_settings(spec["settings"]), spec["seeds"], work, spec["physics"])

@@ -21,7 +21,7 @@ from branchtrunk.physics.source import find_physics
 from branchtrunk.problems.shared.generate import draw_samples
 from branchtrunk.surrogate.predict import Surrogate
 from branchtrunk.training.fit import fit
-from branchtrunk.training.variant import train_variant
+from branchtrunk.training.variant import Job, train_variant
 
 ROOT = Path(__file__).parents[1]
 BASELINES = ("linear", "kernel")
@@ -180,13 +180,15 @@ def held_out_error(model, samples, name="u"):
     return error(model.predict(test)[name], test[name])
 
 
-def run_variant(samples, study, model, seeds=(0,), **settings):
+def run_variant(samples, study, model, seeds=(0,), mem_mb=None, **settings):
     """Train and evaluate as the pipeline does, in the folder `study`."""
     data, folder = study / "data.nc", study / model
     samples.write(data, {})
-    train_variant(small(model, **settings), seeds, "cpu", model, data, folder / "model", folder / "training")
+    train_variant(
+        small(model, **settings), seeds, Job(model, data, folder / "model", folder / "training", "cpu", mem_mb)
+    )
     names = ("model", "training", "predictions.nc", "metrics.json", "validation.json")
-    evaluate(data, *(folder / name for name in names))
+    evaluate(data, *(folder / name for name in names), mem_mb=mem_mb)
     return folder
 
 

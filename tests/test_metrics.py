@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from branchtrunk.metrics import Yardstick, relative_l2, rmse
+from branchtrunk.metrics import Yardstick, relative_l2
 
 TRUTH, NOISE = np.random.default_rng(0).normal(size=(2, 30, 2, 10))
 
@@ -11,7 +11,6 @@ TRUTH, NOISE = np.random.default_rng(0).normal(size=(2, 30, 2, 10))
 def test_relative_l2_is_per_sample_and_skips_gaps():
     truth = np.array([[[3.0, 4.0, np.nan]], [[0.0, 2.0, 0.0]]])
     assert relative_l2(truth + np.array([0, 1, 0]), truth) == pytest.approx([1 / 5, 1 / 2])
-    assert rmse(truth + 2, truth) == pytest.approx(2)
 
 
 def test_a_sample_that_is_all_zero_has_a_finite_error():

@@ -3,8 +3,5 @@ cores: all
 rerun-incomplete: true
 # The default solves an integer program before each job, which takes longer than the small jobs do.
 scheduler: greedy
-# One training job at a time on the GPU.
-resources:
-  gpu: 1
 # A file that is touched, or that an earlier run wrote again with the same bytes, makes nothing stale.
 max-checksum-file-size: 256MB

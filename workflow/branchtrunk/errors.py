@@ -9,6 +9,10 @@ class UserError(ValueError):
     """A fault in the config, the data or a request. Its message names the cause and the way out."""
 
 
+class Stopped(UserError):
+    """A job was told to stop, and has saved its work."""
+
+
 @contextmanager
 def about(subject: object) -> Iterator[None]:
     """Put a file's name or a key's path in front of the errors of a block."""

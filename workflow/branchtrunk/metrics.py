@@ -3,8 +3,9 @@
 `areas` weighs the points, and has a mean of 1.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,6 +29,10 @@ def norms(values: np.ndarray, areas: np.ndarray | None = None) -> np.ndarray:
     return np.sqrt(np.nansum(values**2, axis=2) if np.isnan(squares).any() else squares)
 
 
+def sample_norms(values: np.ndarray, areas: np.ndarray | None = None) -> np.ndarray:
+    return np.linalg.norm(norms(values, areas), axis=1)
+
+
 def spans_decades(values: np.ndarray) -> np.ndarray:
     """For each component, whether it is positive and its largest value is over 100 times its smallest."""
     low, high = np.fmin.reduce(values, axis=(0, 2)), np.fmax.reduce(values, axis=(0, 2))
@@ -35,16 +40,13 @@ def spans_decades(values: np.ndarray) -> np.ndarray:
 
 
 def relative_l2(prediction: np.ndarray, truth: np.ndarray, areas: np.ndarray | None = None) -> np.ndarray:
-    """`‖prediction − truth‖ / ‖truth‖` for each sample. One that is all zero is measured against the typical one."""
-    error, size = (np.linalg.norm(norms(values, areas), axis=1) for values in (prediction - truth, truth))
-    return error / np.where(size > 0, size, np.sqrt(np.mean(size**2)) or 1)
+    """`‖prediction − truth‖ / ‖truth‖` for each sample."""
+    return ratios(sample_norms(prediction - truth, areas), sample_norms(truth, areas))
 
 
-def rmse(prediction: np.ndarray, truth: np.ndarray, areas: np.ndarray | None = None) -> float:
-    error = prediction - truth
-    return float(
-        np.linalg.norm(norms(error, areas)) / np.sqrt((~np.isnan(error) * (1 if areas is None else areas)).sum())
-    )
+def ratios(errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """A sample that is all zero is measured against the typical one."""
+    return errors / np.where(sizes > 0, sizes, np.sqrt(np.mean(sizes**2)) or 1)
 
 
 @dataclass(frozen=True)
@@ -65,19 +67,32 @@ class Yardstick:
 
     @classmethod
     def of(cls, training: np.ndarray, shared_points: bool = True, areas: np.ndarray | None = None) -> Self:
-        level = np.nan_to_num(observed_mean(training, (0, 2)))
-        mean = observed_mean(training, 0) if shared_points else level
+        return cls.over(lambda: [training], shared_points, areas)
+
+    @classmethod
+    def over(cls, pieces: Callable[[], Iterable[np.ndarray]], shared_points: bool, areas: np.ndarray | None) -> Self:
+        """It reads the training set's pieces twice."""
+        count: Any = 0
+        total, low, high = count, np.nan + count, np.nan + count
+        for piece in pieces():
+            missing = np.isnan(piece)
+            count, total = count + len(piece) - missing.sum(axis=0), total + piece.sum(axis=0, where=~missing)
+            low, high = np.fmin(low, np.fmin.reduce(piece)), np.fmax(high, np.fmax.reduce(piece))
+        level = (total.sum(axis=1) / count.sum(axis=1).clip(1))[None, :, None]
+        mean = (total / np.where(count > 0, count, np.nan))[None] if shared_points else level
         # What spans decades has no offset and no zero, and its small samples matter as much as its large ones.
-        unguarded = spans_decades(training)
+        unguarded = spans_decades(np.stack([low, high]))
         level = np.where(unguarded[:, None], 0, level)
-        sizes = norms(training - level, areas)
+        sizes, spreads = np.concatenate(
+            [[norms(each - level, areas), norms(each - mean, areas)] for each in pieces()], axis=1
+        )
         typical = np.sqrt(np.mean(sizes**2, axis=0))
         # A single value often lies near its level, and is no more important for that.
-        floor = np.where(typical > 0, typical, 1) * (SMALLEST_TARGET if training.shape[2] > 1 else 1)
+        floor = np.where(typical > 0, typical, 1) * (SMALLEST_TARGET if low.shape[1] > 1 else 1)
         floor = np.where(unguarded, sizes.min(axis=0), floor)
-        unit = (norms(training - mean, areas) / np.maximum(sizes, floor)).mean(axis=0)
+        unit = (spreads / np.maximum(sizes, floor)).mean(axis=0)
         # What does not vary between samples leaves only rounding, which must not be magnified.
-        varies = (np.fmax.reduce(training) > np.fmin.reduce(training)).any(axis=1)
+        varies = (high > low).any(axis=1)
         return cls(mean, level, np.where(varies, floor, np.inf), np.where(varies & (unit > 0), unit, 1), areas)
 
     def weights(self, truth: np.ndarray) -> np.ndarray:

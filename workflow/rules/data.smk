@@ -12,16 +12,16 @@ rule shard:
         shard=r"\d+",
         shards=r"\d+",
     conda:
-        lambda wildcards: environment(plan.generate_environment(wildcards.study))
+        environment_of("generate/{study}")
     threads: 1
     resources:
-        gpu=lambda wildcards: int(plan.solves_on_gpu(wildcards.study)),
-        mem_mb=2000,
-        runtime=30,
+        mem_mb=memory_of("generate/{study}"),
+        runtime=minutes_of("generate/{study}"),
+        gpu=gpus_of("generate/{study}"),
     params:
         run=script("scripts/shard.py", "--device", plan.config.device),
     shell:
-        "{params.run} --spec {input.spec} --shard {wildcards.shard} --shards {wildcards.shards}"
+        "{params.run} --spec {input.spec} --gpus {resources.gpu} --shard {wildcards.shard} --shards {wildcards.shards}"
         " --solved {output.solved} 2>&1 | tee {log} >&2"
 
 
@@ -35,17 +35,19 @@ rule generate:
         "results/logs/generate/{study}.log",
     wildcard_constraints:
         study=one_of(plan.shards),
+    group:
+        group_of(last_of_data)
     conda:
-        lambda wildcards: environment(plan.generate_environment(wildcards.study))
+        environment_of(last_of_data)
     threads: 1
     resources:
-        gpu=lambda wildcards: int(plan.solves_on_gpu(wildcards.study) and plan.shards[wildcards.study] == 1),
-        mem_mb=2000,
-        runtime=30,
+        mem_mb=memory_of(last_of_data),
+        runtime=minutes_of(last_of_data),
+        gpu=gpus_of(last_of_data),
     params:
         run=script("scripts/generate.py", "--device", plan.config.device),
     shell:
-        "{params.run} --spec {input.spec} --shards {input.shards} --data {output.data} 2>&1 | tee {log} >&2"
+        "{params.run} --spec {input.spec} --mem-mb {resources.mem_mb} --gpus {resources.gpu} --shards {input.shards} --data {output.data} 2>&1 | tee {log} >&2"
 
 
 rule ingest:
@@ -58,13 +60,15 @@ rule ingest:
         "results/logs/ingest/{study}.log",
     wildcard_constraints:
         study=one_of(plan.files),
+    group:
+        group_of("ingest/{study}")
     conda:
         lambda wildcards: environment(plan.ingest_environment(wildcards.study))
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=30,
+        mem_mb=memory_of("ingest/{study}"),
+        runtime=minutes_of("ingest/{study}"),
     params:
         run=script("scripts/ingest.py"),
     shell:
-        "{params.run} --spec {input.spec} --data {output.data} 2>&1 | tee {log} >&2"
+        "{params.run} --spec {input.spec} --mem-mb {resources.mem_mb} --data {output.data} 2>&1 | tee {log} >&2"

@@ -13,16 +13,18 @@ rule evaluate:
         validation="results/{study}/{variant}/validation.json",
     log:
         "results/logs/evaluate/{study}/{variant}.log",
+    group:
+        group_of("evaluate/{study}/{variant}")
     conda:
         environment("torch")
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=30,
+        mem_mb=memory_of("evaluate/{study}/{variant}"),
+        runtime=minutes_of("evaluate/{study}/{variant}"),
     params:
         run=script("scripts/evaluate.py"),
     shell:
-        "{params.run} --spec {input.spec} --data {input.data} --model {input.model}"
+        "{params.run} --spec {input.spec} --mem-mb {resources.mem_mb} --data {input.data} --model {input.model}"
         " --training {input.training} --predictions {output.predictions} --metrics {output.metrics}"
         " --validation {output.validation} 2>&1 | tee {log} >&2"
 
@@ -36,12 +38,14 @@ rule select:
         best=directory("results/{study}/best"),
     log:
         "results/logs/select/{study}.log",
+    group:
+        group_of("select/{study}")
     conda:
         environment("data")
     threads: 1
     resources:
-        mem_mb=200,
-        runtime=5,
+        mem_mb=memory_of("select/{study}"),
+        runtime=minutes_of("select/{study}"),
     params:
         run=script("scripts/select.py"),
     shell:

@@ -15,12 +15,16 @@ LIBRARY = ROOT / "workflow" if (ROOT / "workflow/branchtrunk").is_dir() else ROO
 sys.path.insert(0, str(LIBRARY))
 
 from branchtrunk.cli.plan import Plan
+from branchtrunk.cli.recovery import damaged, mark_alive
 from branchtrunk.config.studies import NAME, read_config
 from branchtrunk.errors import UserError, suggestion
 
+# Only an executor that submits jobs has a number of nodes.
+ON_CLUSTER = workflow.resource_settings.nodes is not None or not workflow.is_main_process
+
 # The defaults are not a `configfile:`. Snakemake would merge a user's study into a built-in one of its name.
 try:
-    plan = Plan(read_config(ROOT / "config/config.yaml"), config, ROOT / "scripts")
+    plan = Plan(read_config(ROOT / "config/config.yaml"), config, ROOT / "scripts", ON_CLUSTER)
 except UserError as error:
     raise WorkflowError(str(error)) from None
 for note in plan.notes:
@@ -31,7 +35,9 @@ for note in plan.notes:
 # is out of date also depends on this file, which is newer than everything and never has the same content.
 NOW = Path(".snakemake/branchtrunk.now")
 NOW.parent.mkdir(exist_ok=True)
-NOW.write_text(str(time.time_ns()))
+if workflow.is_main_process:
+    NOW.write_text(str(time.time_ns()))
+    ALIVE = mark_alive()
 
 
 def now_if_outdated(wildcards):
@@ -39,6 +45,9 @@ def now_if_outdated(wildcards):
         raise WorkflowError(f"This config has no job '{wildcards.job}'. {suggestion(wildcards.job, plan.specs)}")
     written = Path(rules.spec.output[0].format(job=wildcards.job))
     outdated = written.is_file() and written.read_bytes() != plan.specs[wildcards.job].encode()
+    if folder := damaged(wildcards.job):
+        logger.warning(f"note: {folder} is damaged, and is made again.")
+    outdated |= bool(folder)
     return str(NOW) if outdated else ancient(str(NOW))
 
 

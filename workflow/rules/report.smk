@@ -13,12 +13,14 @@ rule figures:
         figures=report(directory("results/{study}/figures"), patterns=["{name}.png"], category="{study}"),
     log:
         "results/logs/figures/{study}.log",
+    group:
+        group_of("figures/{study}")
     conda:
         environment("figures")
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=15,
+        mem_mb=memory_of("figures/{study}"),
+        runtime=minutes_of("figures/{study}"),
     params:
         run=script("scripts/figures.py"),
     shell:
@@ -34,6 +36,7 @@ rule summary:
         summary=report("results/summary.csv", category="Summary"),
     log:
         "results/logs/summary.log",
+    localrule: True
     conda:
         environment("data")
     threads: 1
@@ -57,6 +60,7 @@ rule report:
         report="results/report.html",
     log:
         "results/logs/report.log",
+    localrule: True
     conda:
         environment("figures")
     threads: 1

@@ -10,17 +10,19 @@ rule train:
         training=directory("results/{study}/{variant}/training"),
     log:
         "results/logs/train/{study}/{variant}.log",
+    group:
+        group_of("train/{study}/{variant}")
     conda:
-        lambda wildcards: environment("torch-cuda" if plan.uses_gpu(wildcards.variant) else "torch")
-    threads: 1
+        environment_of("train/{study}/{variant}")
+    threads: threads_of("train/{study}/{variant}")
     resources:
-        gpu=lambda wildcards: int(plan.uses_gpu(wildcards.variant)),
-        mem_mb=4000,
-        runtime=120,
+        mem_mb=memory_of("train/{study}/{variant}"),
+        runtime=minutes_of("train/{study}/{variant}"),
+        gpu=gpus_of("train/{study}/{variant}"),
     params:
         run=script("scripts/train.py", "--device", plan.config.device),
     shell:
-        "{params.run} --spec {input.spec} --data {input.data} --model {output.model}"
+        "{params.run} --spec {input.spec} --mem-mb {resources.mem_mb} --gpus {resources.gpu} --data {input.data} --model {output.model}"
         " --training {output.training} 2>&1 | tee {log} >&2"
 
 
@@ -33,13 +35,13 @@ rule pinn:
     log:
         "results/logs/pinn/{study}.log",
     conda:
-        environment("torch-cuda" if plan.gpu_wanted() else "torch")
+        environment_of("pinn/{study}")
     threads: 1
     resources:
-        gpu=int(plan.gpu_wanted()),
-        mem_mb=2000,
-        runtime=120,
+        mem_mb=memory_of("pinn/{study}"),
+        runtime=minutes_of("pinn/{study}"),
+        gpu=gpus_of("pinn/{study}"),
     params:
         run=script("scripts/pinn.py", "--device", plan.config.device),
     shell:
-        "{params.run} --spec {input.spec} --data {input.data} --pinn {output.pinn} 2>&1 | tee {log} >&2"
+        "{params.run} --spec {input.spec} --gpus {resources.gpu} --data {input.data} --pinn {output.pinn} 2>&1 | tee {log} >&2"

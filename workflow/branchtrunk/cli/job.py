@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 import sys
 import traceback
 from argparse import ArgumentParser, Namespace
@@ -10,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from branchtrunk.atomic import remove_scratch
+from branchtrunk.cli.gpus import claim_gpus
 from branchtrunk.config.own import fault_in
 from branchtrunk.errors import UserError
 
@@ -27,13 +30,22 @@ def job(
     parser = ArgumentParser()
     for name in ("spec", *paths, *lists):
         parser.add_argument(f"--{name}", type=Path, required=True, nargs="*" if name in lists else None)
+    for name in ("mem-mb", "gpus"):
+        parser.add_argument(f"--{name}", type=int)
     for name in words:
         parser.add_argument(f"--{name}", required=True)
     arguments = parser.parse_args()
     spec = json.loads(arguments.spec.read_bytes())
+    for name in paths:
+        remove_scratch(getattr(arguments, name))
+    claim_gpus(arguments.gpus)
     try:
         yield spec, arguments
     except Exception as error:
+        if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
+            error = UserError(
+                "ran out of memory. Lower `--resources mem_mb` to what is free, or the variant's `batch`."
+            )
         own = [Path(name) for name in spec.get("own", ())]
         if not isinstance(error, UserError) and not own:
             raise

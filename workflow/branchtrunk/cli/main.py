@@ -132,6 +132,27 @@ def export(
         write_onnx(branchtrunk.load(model, trusted).model, output)
 
 
+@app.command()
+def compare(
+    summary: Annotated[Path, typer.Argument(help="A run's table.")] = Path("results/summary.csv"),
+    against: Annotated[
+        list[Path] | None, typer.Option(help="Another run's table. By default, the published ones.")
+    ] = None,
+    factor: Annotated[float, typer.Option(min=1, help="Errors that differ by less than this factor agree.")] = 1.5,
+) -> None:
+    """Say which of a run's errors differ from the published ones. Exits with 1 if any does."""
+    from branchtrunk.cli.compare import PUBLISHED
+    from branchtrunk.cli.compare import compare as compare_tables
+    from branchtrunk.cli.run import ROOT
+
+    with _one_line_errors():
+        lines, agree = compare_tables(
+            summary, against or [ROOT / "results/published" / each for each in PUBLISHED], factor
+        )
+    typer.echo("\n".join(lines))
+    sys.exit(not agree)
+
+
 @contextmanager
 def _one_line_errors() -> Iterator[None]:
     try:

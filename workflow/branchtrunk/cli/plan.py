@@ -5,32 +5,31 @@ stale exactly when its spec or one of its input files has changed. Planning need
 """
 
 import json
-import os
-import shutil
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from branchtrunk.cli.choice import choose_variants, pinn_settings
 from branchtrunk.cli.fingerprint import Code, code_digest, digest, files_digest
+from branchtrunk.cli.gpus import cluster_has_gpus, local_gpus
+from branchtrunk.cli.resources import SMALL, Need, Size
 from branchtrunk.config.lookup import PACKAGE, model_names, network_module, problem_module
 from branchtrunk.config.own import ONE_FILE, faults_of
 from branchtrunk.config.source import Source
 from branchtrunk.config.studies import BRANCHES, combine
 from branchtrunk.data.files import File
-from branchtrunk.data.layout import Layout
 from branchtrunk.errors import UserError, about, listing
 from branchtrunk.physics.source import Stated, find_physics
 from branchtrunk.problems.shared.problem import BaseProblem, CostlyProblem
 
 # `fit` imports these only for the models that the loop trains, and for those that train on the physics.
-LOOP_MODULES = ("branchtrunk.training.loop", "branchtrunk.device", "branchtrunk.training.sizing")
+LOOP_MODULES = tuple(f"branchtrunk.training.{name}" for name in ("loop", "sizing", "checkpoints", "stored"))
 PHYSICS_MODULES = ("branchtrunk.training.informed",)
 # Of work on one core. Starting a job takes a second or two.
 SHARD_SECONDS, MOST_SHARDS = 20, 256
+# A shard is held in memory.
+SHARD_VALUES = 2**24
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,10 @@ class Physical:
 
 
 class Plan:
-    def __init__(self, defaults: Mapping[str, Any], user: Mapping[str, Any], scripts: Path) -> None:
-        self.config, self._scripts = combine(defaults, user), scripts
+    def __init__(
+        self, defaults: Mapping[str, Any], user: Mapping[str, Any], scripts: Path, on_cluster: bool = False
+    ) -> None:
+        self.config, self._scripts, self._on_cluster = combine(defaults, user), scripts, on_cluster
         self.studies: dict[str, list[str]] = {}
         """The variants of each study that is run."""
         self.files: dict[str, list[File]] = {}
@@ -54,7 +55,8 @@ class Plan:
         """The studies that have the PINN baseline."""
         self.specs: dict[str, str] = {}
         """JSON for each job, by `<rule>`, `<rule>/<study>` or `<rule>/<study>/<variant>`."""
-        self._costly: set[str] = set()
+        self.needs: dict[str, Need] = {}
+        """By the same names. A shard has that of its study's `generate`, and `join/<study>` joins the shards."""
         self._variants = {name: self.config.variant(name) for name in self.config.variants}
         self._digests: dict[tuple[Any, ...], str] = {}
         for study in self.config.run or ():
@@ -73,22 +75,33 @@ class Plan:
         formats = {file.format for file in self.files[study]}
         return "data" if formats <= {"netcdf", "numpy", "table"} else "formats"
 
-    def generate_environment(self, study: str) -> str:
-        return "torch-cuda" if self.solves_on_gpu(study) else "torch" if study in self._costly else "data"
+    def environment(self, job: str) -> str:
+        """Of a job that generates or trains."""
+        return (
+            "torch-cuda" if self.gpus(job) else "torch" if self.needs[job].gpus or job.startswith("train/") else "data"
+        )
 
-    def solves_on_gpu(self, study: str) -> bool:
-        return self.gpu_wanted() and study in self._costly
+    def gpus(self, job: str) -> int:
+        device = self.config.device
+        wanted = self.needs[job].gpus and device != "cpu"
+        found = wanted and (device == "cuda" or (cluster_has_gpus() if self._on_cluster else local_gpus()))
+        return self.needs[job].gpus if found else 0
 
-    def uses_gpu(self, variant: str) -> bool:
-        return self.gpu_wanted() and self._variants[variant].iterative
-
-    def gpu_wanted(self) -> bool:
-        return self.config.device == "cuda" or (self.config.device == "auto" and gpu_present())
+    def group(self, job: str) -> str | None:
+        """On a cluster, a study's small jobs run as one. Its data joins them only if no job between is left out."""
+        rule, study, *_ = job.split("/")
+        between = [f"train/{study}/{name}" for name in self.studies[study]]
+        evaluations = [f"evaluate/{study}/{name}" for name in self.studies[study]]
+        # A job that waits for a job outside, which waits for the group, could never start.
+        together = between + evaluations if rule in ("generate", "join", "ingest") else evaluations
+        small = all(self.needs[each].seconds <= SMALL and not self.gpus(each) for each in (job, *together))
+        return f"small_{study}" if small and self._on_cluster else None
 
     def _plan_study(self, study: str) -> None:
         data, settings = self.config.data(study), self.config.study(study)
         with about(f"studies.{study}.data"):
-            layout, axes, physical = (self._plan_files if isinstance(data, Source) else self._plan_problem)(study, data)
+            size, axes, physical = (self._plan_files if isinstance(data, Source) else self._plan_problem)(study, data)
+        layout = size.layout
         if settings.physics:
             physical = Physical(settings.physics, Code.of(settings.physics))
         with about(f"studies.{study}"):
@@ -96,7 +109,7 @@ class Plan:
         variants = choose_variants(study, settings, self._variants, layout, bool(physical.stated))
         self.studies[study] = variants
         for name in variants:
-            self._plan_variant(study, name, physical)
+            self._plan_variant(study, name, physical, size)
         if settings.pinn:
             model = pinn_settings(study, settings, layout, bool(physical.stated))
             code = self._model_code(model) + physical.code
@@ -108,20 +121,24 @@ class Plan:
                 physics=physical.stated,
             )
             self.pinns.append(study)
+            self.needs[f"pinn/{study}"] = size.train(model, settings.pinn.instances)
         self._add(f"select/{study}", variants=variants)
         self._add(f"figures/{study}", variants=variants)
+        self.needs |= {f"select/{study}": Need(), f"figures/{study}": size.evaluate(1)}
 
-    def _plan_problem(self, study: str, problem: BaseProblem) -> tuple[Layout, Mapping[str, Any], Physical]:
+    def _plan_problem(self, study: str, problem: BaseProblem) -> tuple[Size, Mapping[str, Any], Physical]:
         with faults_of(problem.problem):
             layout, seconds = problem.layout(), problem.seconds
-        self._costly |= {study} if isinstance(problem, CostlyProblem) else set()
-        usual = min(round(seconds * sum(problem.samples.sizes) / SHARD_SECONDS), MOST_SHARDS)
+        size = Size(layout, sum(problem.samples.sizes))
+        usual = min(max(round(seconds * size.samples / SHARD_SECONDS), size.values // SHARD_VALUES), MOST_SHARDS)
         self.shards[study] = max(1, min(self.config.study(study).shards or usual, len(problem.batches())))
         code, stated = Code.of(problem.problem, problem_module(problem.problem)), problem.model_dump(mode="json")
         self._add(f"generate/{study}", code, problem=stated)
-        return layout, {name: axis.values for name, axis in problem.axes().items()}, Physical(stated, code)
+        self.needs[f"generate/{study}"] = size.solve(seconds, self.shards[study], isinstance(problem, CostlyProblem))
+        self.needs[f"join/{study}"] = size.ingest()
+        return size, {name: axis.values for name, axis in problem.axes().items()}, Physical(stated, code)
 
-    def _plan_files(self, study: str, source: Source) -> tuple[Layout, Mapping[str, Any], Physical]:
+    def _plan_files(self, study: str, source: Source) -> tuple[Size, Mapping[str, Any], Physical]:
         # Imported here, so that a run of built-in problems does not wait for xarray.
         from branchtrunk.data.survey import source_files, survey
 
@@ -129,9 +146,11 @@ class Plan:
         found, parts = survey(source, quick=True), [part for file in files for part in file.parts]
         readers = Code(tuple(sorted({file.reader for file in files})))
         self._add(f"ingest/{study}", readers, source=source.model_dump(mode="json"), files=files_digest(parts))
-        return found.planned_layout(), found.axes, Physical()
+        size = Size(found.planned_layout(), found.cut_samples)
+        self.needs[f"ingest/{study}"] = size.ingest()
+        return size, found.axes, Physical()
 
-    def _plan_variant(self, study: str, name: str, physical: Physical) -> None:
+    def _plan_variant(self, study: str, name: str, physical: Physical, size: Size) -> None:
         settings = self._variants[name]
         code, looped = self._model_code(settings), settings.iterative
         if beside := [*code.files][1:]:
@@ -140,16 +159,19 @@ class Plan:
             settings = settings.model_copy(
                 update={"effort": float(self.config.study(study).effort or self.config.effort)}
             )
+        seeds = self.config.study(study).seeds if looped else [0]
         taught = physical if settings.informed else Physical()
         self._add(
             f"train/{study}/{name}",
             code + taught.code,
             (() if looped else LOOP_MODULES) + (() if settings.informed else PHYSICS_MODULES),
             settings=settings.model_dump(mode="json"),
-            seeds=self.config.study(study).seeds if looped else [0],
+            seeds=seeds,
             physics=taught.stated,
         )
         self._add(f"evaluate/{study}/{name}", code + physical.code, trusted=bool(code.own), physics=physical.stated)
+        self.needs[f"train/{study}/{name}"] = size.train(settings, len(seeds))
+        self.needs[f"evaluate/{study}/{name}"] = size.evaluate(len(seeds))
 
     def _model_code(self, settings: Any) -> Code:
         return Code.of(settings.model, network_module(settings.model), type(settings).__module__)
@@ -161,11 +183,3 @@ class Plan:
             self._digests[key] = code_digest(*key)
         own = {"own": code.own, "own_files": code.files} if code.own else {}
         self.specs[job] = json.dumps({"job": job, "code": self._digests[key], **own, **settings}, sort_keys=True)
-
-
-@cache
-def gpu_present() -> bool:
-    """Asks the driver, since planning does not import torch."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
-        return False
-    return subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).returncode == 0

@@ -1,9 +1,11 @@
 """Runs the workflow that the package carries, and reports on it in a few lines."""
 
 import csv
+import os
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 from branchtrunk.cli.plan import Plan
@@ -21,6 +23,10 @@ def run_pipeline(config: Path, options: list[str]) -> int:
     """Returns the exit status. With any option but the cores, Snakemake speaks for itself."""
     user = read_config(config)
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile"), "--configfile", str(config)]
+    options = [
+        str(ROOT / "profiles/slurm") if _names_our_profile(*pair) else pair[1]
+        for pair in pairwise(["", *_split(options)])
+    ]
     command += ["--workflow-profile", str(ROOT / "profiles" / "default")]
     if not re.fullmatch(r"((-c|--cores)[ =]?\w+)?", " ".join(options)):
         return subprocess.run([*command, *options], check=False).returncode
@@ -44,6 +50,16 @@ def run_pipeline(config: Path, options: list[str]) -> int:
                 )
     print("The report is results/report.html. Each study's surrogate is results/<study>/best.")
     return 0
+
+
+def _split(options: list[str]) -> list[str]:
+    return [part for each in options for part in (each.split("=", 1) if each.startswith("--profile=") else [each])]
+
+
+def _names_our_profile(option: str, value: str) -> bool:
+    """A folder of that name here, or among the user's own profiles, comes first."""
+    own = Path(os.environ.get("XDG_CONFIG_HOME", "~/.config"), "snakemake", value).expanduser()
+    return option == "--profile" and value in ("slurm", "profiles/slurm") and not (Path(value).exists() or own.exists())
 
 
 def _run_quietly(command: list[str]) -> int:

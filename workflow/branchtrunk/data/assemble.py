@@ -14,16 +14,18 @@ from branchtrunk.config.reading import Window
 from branchtrunk.data.cells import corners, own_corners
 from branchtrunk.data.files import File
 from branchtrunk.data.labels import label_text
+from branchtrunk.data.layout import Layout
 from branchtrunk.data.stack import concatenate, run_names, same_values, stack
 from branchtrunk.data.survey import Survey, survey
 from branchtrunk.data.units import in_units
 from branchtrunk.errors import UserError, listing
 
 
-def assemble(study: Survey) -> xr.Dataset:
+def assemble(study: Survey, whole: Layout) -> xr.Dataset:
     """With a coordinate for the samples and for every block, and with cells counted from 0.
 
-    Where the config gives files for a split, the variable `split` marks their samples.
+    Where the config gives files for a split, the variable `split` marks their samples. The layout is
+    `whole` where the study reads only digests.
     """
     source, dim = study.source, study.source.sample_dim
     dataset = _join(study)
@@ -38,16 +40,17 @@ def assemble(study: Survey) -> xr.Dataset:
             for split, part in parts.items()
         ]
         dataset = concatenate(marked, [each.groups[0][0] for each in (study, *studies.values())], [*parts], study)
-    for counted in (dim, *(block.dims[0] for block in study.layout.blocks if block.kind == "axis")):
+    for counted in (dim, *(block.dims[0] for block in whole.blocks if block.kind == "axis")):
         if counted not in dataset.coords:
-            dataset = dataset.assign_coords({counted: np.arange(dataset.sizes[counted])})
-    for block in study.layout.blocks:
+            size = (dataset if counted in dataset.dims else study.header).sizes[counted]
+            dataset = dataset.assign_coords({counted: np.arange(size)})
+    for block in (each for each in whole.blocks if not (study.read and each.kind == "cloud")):
         if block.cells and block.kind == "cloud":
             dataset[block.cells] = own_corners(dataset.variables[block.cells], dim, dataset.sizes[block.dims[0]])
         elif block.cells:
             dataset[block.cells] = corners(study.header.variables[block.cells], block.size)
         dataset = dataset.set_coords(block.coordinates)
-    return dataset.set_coords(study.layout.labels.values())
+    return dataset.set_coords(whole.labels.values())
 
 
 def _join(study: Survey) -> xr.Dataset:

@@ -4,6 +4,7 @@ import numpy as np
 
 from branchtrunk.data.arrays import field_points
 from branchtrunk.data.degenerate import mesh_faults
+from branchtrunk.data.layout import Layout
 from branchtrunk.data.samples import Samples
 from branchtrunk.data.symmetry import Group
 from branchtrunk.errors import UserError, listing
@@ -14,6 +15,9 @@ def check_values(samples: Samples) -> None:
         values = samples.values(field)
         _refuse(samples, np.isinf(values).any(axis=(1, 2)), f"'{field.name}' is infinite")
         _refuse(samples, np.isnan(values).all(axis=(1, 2)), f"'{field.name}' is missing throughout")
+
+
+def check_coordinates(samples: Samples) -> None:
     for block in samples.layout.blocks:
         for name in block.coordinates:
             values = samples.variables[name].values
@@ -33,25 +37,27 @@ def check_meshes(samples: Samples) -> None:
         _refuse(samples, stray, f"'{field.name}' has values without a position (if they are padding, set `mask`)")
 
 
-def check_gaps(samples: Samples) -> None:
-    """A model learns what a gap in an input means only if its training samples have gaps of their own."""
-    training = samples.dataset["split"].values == "train"
-    for field in (each for each in samples.layout.inputs if not each.on_cloud):
-        missing = np.isnan(samples.values(field))
-        usual = missing[training][0]
-        if (missing[training] == usual).all():
-            _refuse(
-                samples, (missing & ~usual).any(axis=(1, 2)), f"'{field.name}' has gaps that no training sample has"
-            )
-
-
-def check_symmetric_gaps(samples: Samples) -> None:
-    """What is missing in every sample, such as land, is part of the domain, and a symmetry must keep it."""
+def check_gaps(samples: Samples, at_once: int) -> None:
+    """A model learns what a gap in an input means only if its training samples, which come first, have such gaps."""
     layout = samples.layout
-    if not layout.symmetries:
-        return
-    gaps = {field.name: np.isnan(samples.values(field)) for field in layout.fields}
-    fixed = {name: each[:1] * (each == each[0]).all() for name, each in gaps.items()}
+    fields = layout.fields if layout.symmetries else [each for each in layout.inputs if not each.on_cloud]
+    first = {field.name: np.isnan(samples.take(np.array([0])).values(field)) for field in fields}
+    other, more = ({name: list[np.ndarray]() for name in first} for _ in range(2))
+    for piece in samples.pieces(at_once):
+        for field in fields:
+            missing = np.isnan(piece.values(field))
+            other[field.name].append((missing != first[field.name]).any(axis=(1, 2)))
+            more[field.name].append((missing & ~first[field.name]).any(axis=(1, 2)))
+    training = samples.dataset["split"].values == "train"
+    for field in (each for each in layout.inputs if not each.on_cloud):
+        if not np.concatenate(other[field.name])[training].any():
+            _refuse(samples, np.concatenate(more[field.name]), f"'{field.name}' has gaps that no training sample has")
+    if layout.symmetries:
+        _check_symmetric(layout, {name: each & ~np.concatenate(other[name]).any() for name, each in first.items()})
+
+
+def _check_symmetric(layout: Layout, fixed: dict[str, np.ndarray]) -> None:
+    """What is missing in every sample, such as land, is part of the domain, and a symmetry must keep it."""
     for name, action in Group(layout).generators().items():
         for number in range(len(layout.symmetries)):
             if ((action.apply(fixed, np.array([number + 1])) != 0) != fixed[name]).any():

@@ -38,6 +38,11 @@ class File:
         raise UserError(f"{self.path}: its ending names no format that can be read. These can: {known}.")
 
     @property
+    def is_lazy(self) -> bool:
+        """Whether some of its samples can be read without the others."""
+        return self.format in ("netcdf", "hdf5", "zarr") or self.path.suffix.lower() == ".npy"
+
+    @property
     def reader(self) -> str:
         """A module that is imported by name, so that a study depends on its own readers alone."""
         return f"branchtrunk.data.readers.{self.format}"

@@ -2,50 +2,98 @@
 
 import hashlib
 import sys
+from itertools import islice
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pandas as pd
 
+from branchtrunk.atomic import replacing
 from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import block_points
 from branchtrunk.data.assemble import assemble
-from branchtrunk.data.checks import check_gaps, check_meshes, check_symmetric_gaps, check_values
+from branchtrunk.data.checks import check_coordinates, check_gaps, check_meshes, check_values
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import SPLITS, Layout
-from branchtrunk.data.periodic import with_periods
-from branchtrunk.data.samples import Samples
+from branchtrunk.data.periodic import SAMPLES, with_periods
+from branchtrunk.data.samples import Samples, file_attrs, open_lazily
+from branchtrunk.data.spill import Spill
 from branchtrunk.data.split import assign_splits, split_in_time, without_overlaps
-from branchtrunk.data.survey import survey
+from branchtrunk.data.survey import Survey, survey
 from branchtrunk.data.units import kept_attrs
 from branchtrunk.data.windows import cut_windows, usual_step
 from branchtrunk.errors import UserError, listing
+from branchtrunk.memory import DATA
 
 # With at least this many records, whole ones are held out. With fewer, the end of each is.
 RECORDS_TO_HOLD_OUT = 8
 
 
-def ingest(source: Source, data: Path) -> None:
-    read_samples(source).write(data, {"source": source.model_dump_json()})
+def ingest(source: Source, data: Path, mem_mb: int | None = None) -> None:
+    study, provenance = _survey(source), {"source": source.model_dump_json()}
+    held = DATA.samples(mem_mb, study.sample_layout.values)
+    if study.cut_samples <= held:
+        return _read(study).write(data, provenance)
+    assert mem_mb
+    if source.window:
+        raise UserError(
+            f"the windows do not fit in the job's {mem_mb:,} MB, and records are cut in memory. Raise "
+            "`window.stride`, or `--resources mem_mb`."
+        )
+    spill = Spill(study, mem_mb, held)
+    brief = spill.summarised(study)
+    brief_samples = _in_splits(
+        *_split(_without(Samples(brief.layout, assemble(brief, study.layout)), source.exclude), source)
+    )
+    layout = study.sample_layout.resized({**brief_samples.dataset.sizes} | spill.sizes)
+    with replacing(data) as scratch:
+        spill.write(brief_samples, layout, scratch)
+        with open_lazily(scratch) as dataset:
+            samples = Samples(layout, dataset)
+            moving = any(block.per_sample for block in layout.blocks)
+            for piece in islice(samples.pieces(held // 2), None if moving else 1):
+                check_coordinates(piece)
+                check_meshes(piece)
+            layout = _finished(samples, study, held // 2).layout
+        with netCDF4.Dataset(scratch, "a") as file:
+            file.setncatts(file_attrs(layout, provenance))
+    return None
 
 
 def read_samples(source: Source) -> Samples:
+    return _read(_survey(source))
+
+
+def _survey(source: Source) -> Survey:
     if "split" in source.inputs + source.outputs:
         raise UserError("'split' cannot be an input or an output: data.nc uses that name. Rename it under `variables`.")
-    study = survey(source)
-    dataset = assemble(study)
+    return survey(source)
+
+
+def _read(study: Survey) -> Samples:
+    source, dataset = study.source, assemble(study, study.layout)
     layout = (study.layout if source.window else study.sample_layout).resized(dataset.sizes)
     samples = _without(Samples(layout, dataset), source.exclude)
+    check_coordinates(samples)
     check_meshes(samples)
-    samples, split = _split_windows(samples, study.sample_layout, source) if source.window else _split(samples, source)
+    parts = _split_windows(samples, study.sample_layout, source) if source.window else _split(samples, source)
+    return _finished(_in_splits(*parts), study, SAMPLES)
+
+
+def _in_splits(samples: Samples, split: np.ndarray) -> Samples:
     dataset = samples.dataset.drop_vars("split", errors="ignore")
-    samples = Samples(samples.layout, dataset.assign_coords(split=(layout.sample_dim, split.astype(str))))
-    periodic = with_periods(samples.take(np.flatnonzero(split == "train")), source.periodic, source.shifted)
-    samples = Samples(study.with_symmetries(periodic), samples.dataset).take(
-        np.concatenate([np.flatnonzero(split == name) for name in SPLITS])
+    samples = Samples(samples.layout, dataset.assign_coords(split=(samples.layout.sample_dim, split.astype(str))))
+    return samples.take(np.concatenate([np.flatnonzero(split == name) for name in SPLITS]))
+
+
+def _finished(samples: Samples, study: Survey, held: int) -> Samples:
+    """With its periods and its symmetries, and checked against them."""
+    few = samples.take(np.flatnonzero(samples.dataset["split"].values == "train")[: min(held, SAMPLES)]).loaded()
+    samples = Samples(
+        study.with_symmetries(with_periods(few, study.source.periodic, study.source.shifted)), samples.dataset
     )
-    check_gaps(samples)
-    check_symmetric_gaps(samples)
+    check_gaps(samples, held)
     return samples
 
 

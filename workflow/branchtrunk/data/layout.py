@@ -147,6 +147,12 @@ class Layout(Frozen):
         return self.inputs + self.outputs
 
     @property
+    def values(self) -> int:
+        """In one sample, with the coordinates of its clouds."""
+        places = sum(block.size * len(block.coordinates) for block in self.blocks if block.kind == "cloud")
+        return places + sum(field.components * field.points for field in self.fields)
+
+    @property
     def blocks(self) -> tuple[Block, ...]:
         return tuple(dict.fromkeys(block for field in self.fields for block in field.blocks))
 

@@ -11,13 +11,12 @@ SAMPLES, FEWEST_POINTS = 200, 16
 ALIKE = 2
 
 
-def with_periods(training: Samples, declared: tuple[str, ...] | None, shifted: tuple[str, ...] = ()) -> Layout:
-    """`shifted` axes are periodic, and leave the others to be found."""
-    layout = training.layout
+def with_periods(few: Samples, declared: tuple[str, ...] | None, shifted: tuple[str, ...] = ()) -> Layout:
+    """From a few training samples. `shifted` axes are periodic, and leave the others to be found."""
+    layout = few.layout
     axes = {block.dims[0]: block for block in layout.blocks if block.kind == "axis"}
     if unknown := [dim for dim in declared or () if dim not in axes]:
         raise UserError(f"periodic: '{unknown[0]}' is no axis of a grid. {suggestion(unknown[0], axes)}")
-    few = training.take(np.arange(min(len(training), SAMPLES)))
     periods = {
         dim: _period(few, block, (dim,) if dim in shifted and declared is None else declared)
         for dim, block in axes.items()

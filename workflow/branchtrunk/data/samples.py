@@ -1,9 +1,10 @@
 """A study's samples, and the file `data.nc` that holds them."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import xarray as xr
@@ -14,8 +15,11 @@ from branchtrunk.data.globe import areas
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Field, Layout
 from branchtrunk.errors import UserError
+from branchtrunk.memory import PIECE
 
 FORMAT = 1
+# A subset of the samples is read in at least this many runs.
+RUNS = 256
 
 
 @dataclass(frozen=True)
@@ -59,27 +63,97 @@ class Samples:
     def take(self, chosen: np.ndarray) -> Self:
         return type(self)(self.layout, self.dataset.isel({self.layout.sample_dim: chosen}))
 
+    def loaded(self) -> Self:
+        return type(self)(self.layout, self.dataset.compute())
+
+    def pieces(self, most: int | None = None) -> Iterator[Self]:
+        """Loaded, with at most that many samples each."""
+        size = min(most or len(self), max(1, PIECE // self.layout.values)) or 1
+        for first in range(0, len(self), size):
+            yield type(self)(
+                self.layout, self.dataset.isel({self.layout.sample_dim: slice(first, first + size)}).compute()
+            )
+
+    def values_in_pieces(self, field: Field, most: int | None = None) -> Iterator[np.ndarray]:
+        """Without reading the other fields."""
+        others = [each.name for each in self.layout.fields if each != field]
+        return (
+            each.values(field)
+            for each in type(self)(self.layout, self.dataset.drop_vars(others, errors="ignore")).pieces(most)
+        )
+
+    def some(self, count: int) -> Self:
+        """At most that many, at random, loaded. They are read in runs, which is far faster than one by one."""
+        if count >= len(self):
+            return self.loaded()
+        run = max(1, count // RUNS)
+        starts = np.sort(np.random.default_rng(0).permutation(len(self) // run)[: count // run]) * run
+        dim = self.layout.sample_dim
+        parts = [self.dataset.isel({dim: slice(first, first + run)}).compute() for first in starts]
+        return type(self)(
+            self.layout,
+            xr.concat(parts, dim, data_vars="minimal", coords="minimal", compat="override", join="override"),
+        )
+
+    def digest(self) -> str:
+        """Of the layout, the points and the fields' values."""
+        layout = self.layout
+        names = sorted(
+            name
+            for name in layout.geometry | {field.name for field in layout.fields}
+            if name in self.variables and self.variables[name].dtype.kind in "fiub"
+        )
+        digests = {name: hashlib.sha256() for name in names}
+        for number, piece in enumerate(self.pieces()):
+            for name in (name for name in names if not number or layout.sample_dim in self.variables[name].dims):
+                values = piece.variables[name].transpose(layout.sample_dim, ..., missing_dims="ignore").values
+                digests[name].update(np.ascontiguousarray(values).data)
+        return hashlib.sha256(
+            layout.model_dump_json().encode() + b"".join(each.digest() for each in digests.values())
+        ).hexdigest()
+
     def write(self, path: Path, provenance: Mapping[str, str]) -> None:
         """The bytes depend on nothing but the arguments, so that the same data retrains nothing."""
         dataset = self.dataset.drop_encoding()
-        dataset.attrs = {
-            "Conventions": "CF-1.11",
-            **provenance,
-            "branchtrunk_format": FORMAT,
-            "branchtrunk_layout": self.layout.model_dump_json(),
-        }
+        dataset.attrs = file_attrs(self.layout, provenance)
         with replacing(path) as scratch:
             dataset.to_netcdf(scratch, engine="netcdf4")
 
     @classmethod
+    def open(cls, path: Path, *splits: str) -> list[Self]:
+        """Their values are read when they are used. They share the file: HDF5 can fail on one that is open twice."""
+        dataset = open_lazily(path)
+        if (found := dataset.attrs.get("branchtrunk_format")) != FORMAT:
+            raise UserError(f"{path}: has data format {found}, but this release reads format {FORMAT}.")
+        layout, names = Layout.model_validate_json(dataset.attrs["branchtrunk_layout"]), dataset["split"].load().values
+        parts = []
+        for rows in (np.flatnonzero(names == split) for split in splits):
+            # Each split is stored in one piece, and NetCDF reads a slice far faster than a list of indices.
+            span = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0, 0)
+            parts.append(
+                cls(layout, dataset.isel({layout.sample_dim: span if len(rows) == span.stop - span.start else rows}))
+            )
+        return parts
+
+    @classmethod
     def read(cls, path: Path, split: str) -> Self:
         """One split. The values of the others are not read."""
-        with xr.open_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False) as dataset:
-            if (found := dataset.attrs.get("branchtrunk_format")) != FORMAT:
-                raise UserError(f"{path}: has data format {found}, but this release reads format {FORMAT}.")
-            layout = Layout.model_validate_json(dataset.attrs["branchtrunk_layout"])
-            # Each split is stored in one piece, and NetCDF reads a slice far faster than a list of indices.
-            rows = np.flatnonzero(dataset["split"].values == split)
-            span = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0)
-            part = dataset.isel({layout.sample_dim: span}).load()
-        return cls(layout, part).take(rows - (span.start or 0))
+        [samples] = cls.open(path, split)
+        with samples.dataset:
+            return samples.loaded()
+
+
+def open_lazily(path: Path) -> xr.Dataset:
+    try:
+        return xr.open_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False, cache=False)
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read ({error.strerror}). Delete it, and run again.") from None
+
+
+def file_attrs(layout: Layout, provenance: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "Conventions": "CF-1.11",
+        **provenance,
+        "branchtrunk_format": FORMAT,
+        "branchtrunk_layout": layout.model_dump_json(),
+    }

@@ -23,7 +23,8 @@ def stack(paths: Sequence[File], study: Survey) -> xr.Dataset:
         study.source.sample_dim,
         run_names(paths, brief=len([each for each in study.groups if len(each) > 1]) > 1),
     )
-    parts = [_read(path, name, study, len(paths) > 1) for path, name in zip(paths, names, strict=True)]
+    read = study.read or (lambda *given: read_file(*given)[0])
+    parts = [read(path, name, study, len(paths) > 1) for path, name in zip(paths, names, strict=True)]
     if dim not in parts[0].dims:
         return xr.merge(parts, compat="no_conflicts", join="outer")
     return concatenate(parts, paths, names, study)
@@ -86,12 +87,16 @@ def labelled(part: xr.Dataset, dim: str, name: str) -> xr.Dataset:
     return part.drop_vars(dim, errors="ignore").assign_coords({dim: label.to_base_variable().set_dims(dim)})
 
 
-def _read(path: File, name: str, study: Survey, several: bool) -> xr.Dataset:
-    """The variables that the study uses, in the units and order that all files share, with a sample dimension."""
+def read_file(path: File, name: str, study: Survey, several: bool, span: slice = slice(None)) -> tuple[xr.Dataset, int]:
+    """The variables that the study uses, in the units and order that all files share, with a sample dimension.
+
+    They are those of the `span` of samples. With them comes the number that the file has.
+    """
     layout, dim = study.layout, study.source.sample_dim
     used = {dim, *study.source.sampled, *layout.geometry}
     known = {field.name: field.sizes for field in layout.fields if field.name in study.source.sampled}
     with open_file(path, study.source, study.source.sampled, known) as dataset:
+        count, dataset = dataset.sizes.get(dim, 1), dataset.isel({dim: span}, missing_dims="ignore")
         part = load_values(dataset.drop_vars([each for each in dataset.variables if each not in used])).reset_coords()
     with about(path):
         part = _ordered(_converted(part, study), study)
@@ -101,10 +106,10 @@ def _read(path: File, name: str, study: Survey, several: bool) -> xr.Dataset:
     ]
     single = [each for each in varying if each in part.variables and dim not in part[each].dims]
     if (single and dim not in part.dims) or (
-        several and dim in part.dims and dim not in part.coords and path.format == "table"
+        several and count == 1 and dim in part.dims and dim not in part.coords and path.format == "table"
     ):
         part = labelled(part, dim, name)
-    return part.assign({each: part[each].expand_dims({dim: part.sizes[dim]}).variable for each in single})
+    return part.assign({each: part[each].expand_dims({dim: part.sizes[dim]}).variable for each in single}), count
 
 
 def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:

@@ -1,8 +1,9 @@
-"""A first look at a study's files, which reads no samples."""
+"""A first look at a study's files, which reads one sample."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -22,6 +23,7 @@ from branchtrunk.errors import UserError, listing, suggestion
 
 # Enough to see whether the runs' meshes differ in size.
 QUICK_FILES = 4
+HEADER_VALUES = 2**22
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,15 @@ class Survey:
     source: Source
     layout: Layout
     header: xr.Dataset
-    """Each variable as the first file that holds it has it, with one sample. Values are read when used."""
+    """Each variable as the first file that holds it has it, with one sample."""
     origins: dict[str, File]
     """That file, for each variable."""
     groups: list[list[File]]
     """The files, grouped by the inputs and outputs that they hold."""
+    samples: int
+    """Roughly how many they hold, before any is cut into windows."""
+    read: "Callable[[File, str, Survey, bool], xr.Dataset] | None" = None
+    """Stands in for `stack.read_file`."""
 
     @property
     def sample_layout(self) -> Layout:
@@ -47,6 +53,13 @@ class Survey:
                     f"feedback: '{output}' must be an output, and '{name}' an input with the same dimensions."
                 )
         return layout.model_copy(update={"feedback": layout.feedback | source.feedback})
+
+    @property
+    def cut_samples(self) -> int:
+        """Roughly how many there are at most, with those of the given splits."""
+        window = self.source.window
+        times = self.header.sizes.get(window.along, 1) if window else 1
+        return -(-self.samples * times // (window.stride if window else 1)) * (1 + len(self.source.given_splits))
 
     @property
     def axes(self) -> dict[str, np.ndarray]:
@@ -89,7 +102,9 @@ def survey(source: Source, quick: bool = False, split: str = "train") -> Survey:
         few = {*kinds.values(), *paths[:: -(-len(paths) // QUICK_FILES)]}
         with suppress(UserError):
             # If these few do not make a study, all files are opened to say why.
-            return _survey(source, [each for each in paths if each in few], several)
+            found = _survey(source, [each for each in paths if each in few], several)
+            # Each kind of file may hold all the samples, or a part of them.
+            return replace(found, samples=found.samples * -(-len(paths) // len(few)))
     return _survey(source, paths, several)
 
 
@@ -97,6 +112,7 @@ def _survey(source: Source, paths: list[File], several: bool) -> Survey:
     groups: dict[tuple[str, ...], list[File]] = {}
     headers: dict[File, xr.Dataset] = {}
     ragged: set[str] = set()
+    counts: dict[tuple[str, ...], int] = {}
     for path in paths:
         with open_file(path, source, source.sampled) as dataset:
             held = tuple(name for name in source.sampled if name in dataset.variables)
@@ -104,7 +120,12 @@ def _survey(source: Source, paths: list[File], several: bool) -> Survey:
             held = held or ("", *map(str, dataset.variables))
             if held not in groups:
                 headers[path] = dataset.isel({source.sample_dim: slice(1)}, missing_dims="ignore")
+                # What is read later keeps the file open, and HDF5 can fail on a file that is open twice.
+                for variable in headers[path].variables.values():
+                    if variable.size <= HEADER_VALUES:
+                        variable.load()
             groups.setdefault(held, []).append(path)
+            counts[held] = counts.get(held, 0) + dataset.sizes.get(source.sample_dim, 1)
             first = headers[groups[held][0]].sizes
             ragged |= {str(dim) for dim, size in dataset.sizes.items() if first.get(dim, size) != size}
     origins: dict[str, File] = {}
@@ -138,7 +159,7 @@ def _survey(source: Source, paths: list[File], several: bool) -> Survey:
         if not layout.geometry & {*headers[path].variables} - elsewhere:
             has = listing(headers[path].variables) or "none"
             raise UserError(f"{path}: has no variable '{source.inputs[0]}'. It has: {has}.")
-    return Survey(source, layout, header, origins, list(groups.values()))
+    return Survey(source, layout, header, origins, list(groups.values()), max(counts.values()))
 
 
 def _check_keys(tables: dict[File, xr.Dataset], dim: str) -> None:

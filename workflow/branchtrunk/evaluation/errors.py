@@ -1,5 +1,6 @@
 """A prediction's errors against the truth, and against the physics."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from branchtrunk.data.globe import POLAR
 from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError
-from branchtrunk.metrics import Yardstick, relative_l2, rmse
+from branchtrunk.metrics import Yardstick, ratios, sample_norms
 from branchtrunk.physics.residuals import measure
 from branchtrunk.physics.statement import Physics
 
@@ -29,31 +30,58 @@ def predicted_values(fields: xr.Dataset, field: Field, samples: Samples) -> np.n
     return values
 
 
-def errors(prediction: np.ndarray, truth: np.ndarray, yardstick: Yardstick) -> dict[str, Any]:
-    relative = relative_l2(prediction, truth, yardstick.areas)
-    error, naive = (rmse(each, truth, yardstick.areas) for each in (prediction, yardstick.mean))
-    unpredicted = (np.isnan(prediction) & ~np.isnan(truth)).sum() / (~np.isnan(truth)).sum()
-    found = (
-        relative.mean(),
-        np.median(relative),
-        np.percentile(relative, 95),
-        relative.max(),
-        error,
-        error / naive if naive else None,
-        unpredicted,
-    )
-    return {name: None if each is None else float(each) for name, each in zip(NAMES, found, strict=True)}
+class Tally:
+    """One output's errors, over the pieces of a split."""
 
+    def __init__(self, field: Field, yardstick: Yardstick) -> None:
+        self.field, self.yardstick, self._parts = field, yardstick, defaultdict[str, list[np.ndarray]](list)
 
-def polar_errors(fields: xr.Dataset, samples: Samples) -> dict[str, float]:
-    """The mean relative L2 error within the polar caps, of each output that reaches from pole to pole."""
-    return {
-        field.name: float(
-            relative_l2(samples.predicted(field, fields), samples.values(field), samples.areas(field, POLAR)).mean()
+    def add(self, fields: xr.Dataset, samples: Samples, exact: bool) -> None:
+        field, areas = self.field, self.yardstick.areas
+        prediction, truth = predicted_values(fields, field, samples), samples.truth(field, exact)
+        error, naive, known = prediction - truth, self.yardstick.mean - truth, ~np.isnan(truth)
+        arrays = {
+            "error": error,
+            "truth": truth,
+            "naive": naive,
+            "error_weight": 0 * error + 1,
+            "naive_weight": 0 * naive + 1,
+        }
+        found = {name: sample_norms(each, areas) for name, each in arrays.items()}
+        found |= {"known": known.sum(axis=(1, 2)), "unpredicted": (np.isnan(prediction) & known).sum(axis=(1, 2))}
+        if any(block.south is not None for block in field.blocks):
+            found |= {
+                f"polar_{name}": sample_norms(arrays[name], samples.areas(field, POLAR)) for name in ("error", "truth")
+            }
+        for name, each in found.items():
+            self._parts[name].append(each)
+
+    def errors(self) -> dict[str, Any]:
+        relative = ratios(self._all("error"), self._all("truth"))
+        error, naive = (
+            np.linalg.norm(self._all(name)) / np.linalg.norm(self._all(f"{name}_weight")) for name in ("error", "naive")
         )
-        for field in samples.layout.outputs
-        if samples.layout.labelled and any(block.south is not None for block in field.blocks)
-    }
+        found = (
+            relative.mean(),
+            np.median(relative),
+            np.percentile(relative, 95),
+            relative.max(),
+            error,
+            error / naive if naive else None,
+            self._all("unpredicted").sum() / self._all("known").sum(),
+        )
+        return {name: None if each is None else float(each) for name, each in zip(NAMES, found, strict=True)}
+
+    def polar(self) -> float | None:
+        """The mean relative L2 error within the polar caps, of an output that reaches from pole to pole."""
+        return (
+            float(ratios(self._all("polar_error"), self._all("polar_truth")).mean())
+            if "polar_error" in self._parts
+            else None
+        )
+
+    def _all(self, name: str) -> np.ndarray:
+        return np.concatenate(self._parts[name])
 
 
 def residuals(physics: Physics, fields: xr.Dataset, samples: Samples) -> dict[str, dict[str, float | None]]:

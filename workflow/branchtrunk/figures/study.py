@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 
 from branchtrunk.atomic import replacing
 from branchtrunk.data.layout import Field
-from branchtrunk.data.samples import Samples
+from branchtrunk.data.samples import Samples, open_lazily
 from branchtrunk.figures.cases import Prediction, draw_cases
 from branchtrunk.figures.comparison import draw_errors, draw_labels, draw_losses
 from branchtrunk.figures.rollout import draw_growth
 from branchtrunk.figures.style import STYLE, variant_colours
-from branchtrunk.metrics import relative_l2
+from branchtrunk.metrics import ratios, relative_l2, sample_norms
 
 SAMPLES = 4
 MOST_COMPONENTS = 3
@@ -38,7 +38,7 @@ def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, F
         {variant: json.loads((study / variant / name).read_bytes()) for variant in colours}
         for name in ("metrics.json", "training/record.json")
     )
-    test = Samples.read(study / "data.nc", "test")
+    [test] = Samples.open(study / "data.nc", "test")
     if test.layout.labelled:
         yield "errors", draw_errors(metrics, colours, best, study.name)
     if len({each["labelled"] for each in metrics.values()} - {0}) > 1:
@@ -49,17 +49,27 @@ def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, F
         yield "rollout", draw_growth(metrics, colours, study.name)
     followed = any(each[0] is not None for each in metrics[best]["rollout"].values())
     rolled = xr.load_dataset(study / best / "predictions.nc", group="rollout", decode_times=False) if followed else None
-    predicted = xr.load_dataset(study / best / "predictions.nc", decode_times=False)
+    predicted = open_lazily(study / best / "predictions.nc")
     for number, field in enumerate(test.layout.outputs):
-        values = test.predicted(field, predicted)
-        pages = _pages(test, values, field)
+        pages = _pages(test, predicted, field)
+        chosen = sorted({sample for _, rows in pages.values() for sample in rows.values()})
+        cases = test.take(np.array(chosen)).loaded()
+        values = cases.predicted(field, predicted.isel({test.layout.sample_dim: chosen}))
         stem = field.name if re.fullmatch(r"[\w-]+", field.name) else f"output{number}"
         components = min(field.components, MOST_COMPONENTS) if field.points > 1 else 1
         for component in range(components):
             prediction = Prediction(field, component, values, best, colours[best])
             for page, (title, rows) in pages.items():
                 name = f"{page}_{stem}" + (f".{component}" if components > 1 else "")
-                yield name, draw_cases(test, prediction, rows, f"{study.name}: {title}")
+                yield (
+                    name,
+                    draw_cases(
+                        cases,
+                        prediction,
+                        {caption: chosen.index(k) for caption, k in rows.items()},
+                        f"{study.name}: {title}",
+                    ),
+                )
         if rolled is not None:
             yield (
                 f"rollout_{stem}",
@@ -69,19 +79,23 @@ def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, F
 
 def _draw_rollout(test: Samples, rolled: xr.Dataset, prediction: Prediction, title: str) -> Figure:
     """Its first, middle and last step, beside the true run."""
-    run, field = test.take(rolled["test_sample"].values), prediction.field
+    run, field = test.take(rolled["test_sample"].values).loaded(), prediction.field
     values = run.predicted(field, rolled.drop_vars("step").rename_dims(step=test.layout.sample_dim))
     errors = relative_l2(values, run.values(field), run.areas(field))
     rows = {f"step {k + 1}: error {errors[k]:.1e}": k for k in (0, (len(run) - 1) // 2, len(run) - 1)}
     return draw_cases(run, replace(prediction, values=values), rows, f"{title}: a rollout", with_inputs=False)
 
 
-def _pages(test: Samples, values: np.ndarray, field: Field) -> dict[str, tuple[str, dict[str, int]]]:
+def _pages(test: Samples, predicted: xr.Dataset, field: Field) -> dict[str, tuple[str, dict[str, int]]]:
     """By file name: a title, and the sample for each caption."""
     captions = [f"{test.layout.sample_dim} {label}" for label in test.labels]
     if not test.layout.labelled:
         return {"samples": ("held-out inputs", {caption: k for k, caption in enumerate(captions[:SAMPLES])})}
-    errors = relative_l2(values, test.values(field), test.areas(field))
+    sizes, done = [], 0
+    for truth in test.values_in_pieces(field):
+        values = test.predicted(field, predicted.isel({test.layout.sample_dim: slice(done, done := done + len(truth))}))
+        sizes.append([sample_norms(each, test.areas(field)) for each in (values - truth, truth)])
+    errors = ratios(*np.concatenate(sizes, axis=1))
     captions = [f"{caption}: error {error:.1e}" for caption, error in zip(captions, errors, strict=True)]
     median, worst = np.argsort(errors)[[len(errors) // 2, -1]]
     extremes = {f"median, {captions[median]}": median, f"worst, {captions[worst]}": worst}

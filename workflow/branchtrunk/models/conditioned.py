@@ -43,7 +43,7 @@ class BranchNetwork(BaseNetwork):
         for k, (field, values) in enumerate(zip(layout.inputs, training.inputs, strict=True)):
             if not settings.conditioning or settings.kind(field) in ("cnn", "rnn"):
                 continue
-            axes, rms = principal_axes(values.flatten(1), COMPONENTS[0][0], 0)
+            axes, rms = principal_axes(training.streamed.get(f"input_{k}") or values.flatten(1), COMPONENTS[0][0], 0)
             kept = max(1, *(min(most, int((rms > least * rms[0]).sum())) for most, least in COMPONENTS))
             axes, rms = axes[:, :kept], rms[:kept]
             gain = (rms[0] / rms) ** WHITENING / rms[0] if rms[0] > 0 else torch.zeros_like(rms)

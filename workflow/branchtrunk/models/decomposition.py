@@ -1,5 +1,8 @@
 """Principal components, which are the POD modes when the rows are fields."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 
@@ -7,9 +10,34 @@ OVERSAMPLING = 16
 MOST_FEATURES, MOST_FILL_MODES, FILL_ROUNDS = 48, 16, 8
 
 
-def principal_axes(rows: Tensor, most: int, tolerance: float) -> tuple[Tensor, Tensor]:
+@dataclass(frozen=True)
+class Pieces:
+    """A matrix that is too large to hold, in single precision."""
+
+    rows: Callable[[], Iterator[Tensor]]
+    shape: tuple[int, int]
+    most_columns: int
+    """Of a matrix as long as a row that can be held."""
+
+    def leading(self, count: int) -> tuple[Tensor, Tensor]:
+        """Singular values and right vectors, by a randomised range finder with one power step (Halko et al.)."""
+        count = min(count, self.most_columns, *self.shape)
+        axes = torch.randn(self.shape[1], count, generator=torch.Generator().manual_seed(0))
+        for _ in range(2):
+            left = torch.linalg.qr(torch.cat([piece @ axes for piece in self.rows()])).Q
+            axes, first = axes.zero_(), 0
+            for piece in self.rows():
+                axes.addmm_(piece.mT, left[first : (first := first + len(piece))])
+            axes, triangle = torch.linalg.qr(axes)
+        turn, values, _ = torch.linalg.svd(triangle)
+        return values.double(), (axes @ turn).double()
+
+
+def principal_axes(rows: Tensor | Pieces, most: int, tolerance: float) -> tuple[Tensor, Tensor]:
     """The leading axes `(column, k)`, and the rms `(k,)` along each, down to `tolerance` of the first."""
-    if min(rows.shape) > 2 * (most + OVERSAMPLING):
+    if isinstance(rows, Pieces):
+        values, axes = rows.leading(most + OVERSAMPLING)
+    elif min(rows.shape) > 2 * (most + OVERSAMPLING):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             _, values, axes = torch.svd_lowrank(rows, most + OVERSAMPLING, niter=1)
@@ -20,7 +48,7 @@ def principal_axes(rows: Tensor, most: int, tolerance: float) -> tuple[Tensor, T
         )
         axes = transposed.mT
     kept = max(1, min(most, int((values > tolerance * values[0]).sum())))
-    return axes[:, :kept].contiguous(), values[:kept] / len(rows) ** 0.5
+    return axes[:, :kept].contiguous(), values[:kept] / rows.shape[0] ** 0.5
 
 
 def fill_gaps(values: Tensor, inputs: Tensor) -> Tensor:

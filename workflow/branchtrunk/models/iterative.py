@@ -49,6 +49,8 @@ class IterativeSettings(ModelSettings):
     """Score each step on this many random (sample, point) pairs. It needs `loss: mse`, and turns `augment` off."""
     effort: Effort = 1
     """Scales the training time of a variant whose sizes are left open."""
+    devices: Annotated[Count, pydantic.Field(le=64)] = 1
+    """The GPUs of one machine, or else CPU processes, among which each batch is divided."""
     auto: tuple[Open, ...] = ()
     """The sizes that were left open. Until training chooses them, they hold the usual values."""
 
@@ -81,6 +83,31 @@ class IterativeSettings(ModelSettings):
     def augments(self) -> bool:
         # Pairs are drawn among the labelled points, and a symmetry would move those.
         return self.augment and not self.pairs
+
+    @property
+    def processes(self) -> int:
+        return self.devices
+
+    def seconds(self, layout: Layout, samples: int) -> float:
+        length = (
+            self.effort * min(max(samples * self.copies(layout) / 1000, 1), 16) ** 0.5 if "steps" in self.auto else 1
+        )
+        return self.steps * length * (3e-3 + 2e-8 * self._activations(layout)) * (3 if self.informed else 1)
+
+    def megabytes(self, layout: Layout, samples: int) -> int:
+        return 100 + 24 * self._activations(layout) // 10**6
+
+    def rows(self, layout: Layout) -> int:
+        """That pass through the layers, for each sample of a step."""
+        return self.sampled_points or layout.outputs[0].points
+
+    def _activations(self, layout: Layout) -> int:
+        sizes = (
+            {"width": 64, "depth": 4}
+            | self.model_dump()
+            | {key: each for key, each in self.usual(layout).items() if key in self.auto}
+        )
+        return sizes["batch"] * self.rows(layout) * sizes["width"] * sizes["depth"]
 
     def usual(self, layout: Layout) -> dict[str, Any]:
         """The usual values of open sizes that depend on the data's shape. With any, there is no pilot run."""
@@ -139,6 +166,10 @@ class BranchSettings(IterativeSettings):
     @property
     def sampled_points(self) -> int | None:
         return self.points
+
+    def rows(self, layout: Layout) -> int:
+        learned = sum(field.points for field in layout.inputs if self.kind(field) in ("cnn", "rnn"))
+        return 1 + learned // 16 + 16 * any(field.on_cloud for field in layout.outputs)
 
     def kind(self, field: Field) -> Kind:
         wanted = self.branch.get(field.name, "mlp") if isinstance(self.branch, dict) else self.branch

@@ -11,8 +11,8 @@ Every output has points of its own, and is referred to by its position in the la
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +20,7 @@ import torch
 from torch import Tensor, nn
 
 from branchtrunk.data.layout import Layout
+from branchtrunk.models.decomposition import Pieces
 
 Tables = dict[str, Tensor]
 
@@ -40,6 +41,8 @@ class Examples:
     """`(point,)` for each output on latitudes: the root of each point's area, by which its error is multiplied."""
     sensors: list[Tensor | None]
     """`(sensor, axis)` for each input on fixed sensors in the model's `space`."""
+    streamed: Mapping[str, Pieces] = field(default_factory=dict)
+    """Where these are a small subset: more rows of `input_<k>` and `output_<k>`, the latter times the `roots`."""
 
     def __len__(self) -> int:
         return len(self.inputs[0])

@@ -48,6 +48,18 @@ class ModelSettings(Settings):
         """Whether it treats all places alike, so that a rough mean field would mislead it."""
         return self.local
 
+    @property
+    def processes(self) -> int:
+        return 1
+
+    def seconds(self, layout: Layout, samples: int) -> float:
+        """Roughly what fitting one seed takes on one core. It sets a cluster job's time, and never a result."""
+        return 1e-9 * min(samples, 4000) ** 3
+
+    def megabytes(self, layout: Layout, samples: int) -> int:
+        """Roughly what a fit holds beside the data."""
+        return 48 * min(samples, 4000) ** 2 // 10**6
+
     def copies(self, layout: Layout) -> int:
         """Of each training sample of isotropic data, each turned by another angle."""
         return 1

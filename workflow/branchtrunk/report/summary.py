@@ -47,6 +47,8 @@ def study_rows(study: Path, variants: Sequence[str]) -> Iterator[dict[str, Any]]
                 "residual": metrics["residual"],
                 "relative_l2_poles": metrics["poles"].get(output),
                 "relative_l2_rollout": metrics["rollout"].get(output, [None])[-1],
+                "code_digest": metrics["provenance"]["training"]["code"],
+                "data_digest": metrics["provenance"]["training"]["data"],
             }
 
 

@@ -91,7 +91,7 @@ class Surrogate:
                 else self._predict(given, points, shared)
             )
             interpolated.update(fields.attrs.values())
-            return fields
+            return fields.assign_attrs(self.model.file_attrs)
 
         flags = write_in_pieces(piece, inputs, dim, Path(path))
         notes = [f"Interpolated to the training sensors: {names}." for names in interpolated]

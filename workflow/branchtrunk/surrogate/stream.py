@@ -1,12 +1,14 @@
 """Writes a prediction to NetCDF a few samples at a time, so that its size is bound by the disk and not by memory."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
-import netCDF4
+import numpy as np
 import xarray as xr
 
 from branchtrunk.atomic import replacing
+from branchtrunk.data.rows import writing_rows
 
 # The values of the inputs and outputs that are held at once.
 PIECE = 2**24
@@ -28,47 +30,25 @@ def write_in_pieces(
             whole.to_netcdf(scratch, engine="netcdf4")
             return _flags(whole)
         assert dim
-        labels = {dim: inputs.variables[dim]} if dim in inputs.variables else {}
-        first.drop_dims(dim).assign_coords(labels).to_netcdf(scratch, engine="netcdf4")
+        spans = (slice(k, k + size) for k in range(0, count, size))
         flags = _flags(first.drop_dims(dim))
-        for piece in _append(
-            scratch,
-            first,
-            dim,
-            count,
-            ((span, predict(span)) for span in (slice(k, k + size) for k in range(0, count, size))),
-        ):
+        for piece in appended(scratch, map(predict, spans), inputs, dim):
             flags |= {
                 name: flags.get(name, 0) + number for name, number in _flags(piece).items() if dim in piece[name].dims
             }
         return flags
 
 
-def _append(
-    path: Path, first: xr.Dataset, dim: str, count: int, pieces: Iterator[tuple[slice, xr.Dataset]]
-) -> Iterator[xr.Dataset]:
-    """xarray cannot append to NetCDF, so the variables that have `dim` are made and filled here."""
-    names = [str(name) for name, variable in first.variables.items() if dim in variable.dims and name != dim]
-    with netCDF4.Dataset(path, "a") as file:
-        for name in names:
-            variable = first.variables[name]
-            for each, size in variable.sizes.items():
-                if each not in file.dimensions:
-                    file.createDimension(str(each), count if each == dim else size)
-            flag = variable.dtype == bool
-            stored = file.createVariable(
-                name, "i1" if flag else variable.dtype, tuple(map(str, variable.dims)), fill_value=False
-            )
-            placing = [str(each) for each in first[name].coords if each not in first.dims and name not in first.coords]
-            stored.setncatts(
-                variable.attrs
-                | ({"dtype": "bool"} if flag else {})
-                | ({"coordinates": " ".join(placing)} if placing else {})
-            )
-        for span, piece in pieces:
-            for name in names:
-                variable = piece.variables[name]
-                file[name][tuple(span if each == dim else slice(None) for each in variable.dims)] = variable.values
+def appended(path: Path, pieces: Iterator[xr.Dataset], inputs: xr.Dataset, dim: str) -> Iterator[xr.Dataset]:
+    """Passes on the results for all of `inputs`, and writes them to a new file."""
+    first, done = next(pieces), 0
+    rest = first.drop_dims(dim).assign_coords({dim: inputs.variables[dim]} if dim in inputs.variables else {})
+    like = {str(name): each for name, each in first.variables.items() if dim in each.dims and name != dim}
+    with writing_rows(path, rest, like, dim, {dim: inputs.sizes[dim]}, {*map(str, first.coords)}) as write:
+        for piece in chain([first], pieces):
+            for name in like:
+                write(name, done + np.arange(piece.sizes[dim]), piece.variables[name])
+            done += piece.sizes[dim]
             yield piece
 
 

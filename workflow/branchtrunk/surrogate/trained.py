@@ -27,10 +27,12 @@ from branchtrunk.models.settings import ModelSettings
 from branchtrunk.surrogate.prior import Prior
 from branchtrunk.surrogate.scaling import Frame, Scale
 from branchtrunk.surrogate.scattered import Regression
+from branchtrunk.surrogate.seal import KEY, is_sealed, seal
 
 FORMAT = 1
 # The copy of a user's own model file.
 CODE = "model.py"
+MEND = " Copy it again, or run its study again."
 
 
 def network_class(settings: ModelSettings) -> type[BaseNetwork]:
@@ -69,6 +71,16 @@ class Trained:
     """Of the inputs that are read as sets."""
     priors: dict[str, Prior] = dataclasses.field(default_factory=dict)
     """Of the inputs on fixed sensors. Only `assimilate` needs them."""
+    provenance: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def file_attrs(self) -> dict[str, str]:
+        """For a file of its predictions."""
+        return {"branchtrunk_provenance": json.dumps({"settings": self._stored_settings, **self.provenance})}
+
+    @property
+    def _stored_settings(self) -> dict[str, Any]:
+        return self.settings.model_dump(mode="json") | {"model": Path(self.settings.model).name}
 
     def is_set(self, field: Field) -> bool:
         """Whether an input may come at any sensors."""
@@ -94,7 +106,8 @@ class Trained:
         }
         description = {
             "format": FORMAT,
-            "settings": self.settings.model_dump(mode="json") | {"model": Path(self.settings.model).name},
+            "settings": self._stored_settings,
+            "provenance": self.provenance,
             "layout": self.layout.model_dump(mode="json"),
             "geometry": {
                 name: {"dims": each.dims, "attrs": each.attrs}
@@ -106,9 +119,10 @@ class Trained:
                 for name, each in self.geometry.items()
             },
         }
+        weights = save(tensors)
         with replacing(folder) as scratch:
-            write_json(scratch / "model.json", description)
-            (scratch / "weights.safetensors").write_bytes(save(tensors))
+            write_json(scratch / "model.json", description | {KEY: seal(description, weights)})
+            (scratch / "weights.safetensors").write_bytes(weights)
             if is_own(self.settings.model):
                 (scratch / CODE).write_bytes(getattr(import_module(type(self.settings).__module__), SOURCE))
 
@@ -128,18 +142,21 @@ class Trained:
                     f"{folder}: this surrogate has code of its own, in {CODE}, and loading it runs that code. "
                     "If you trust it, pass `trusted=True`, or on the command line `--trusted`."
                 )
-            return cls._build(description, load((folder / "weights.safetensors").read_bytes()), folder / CODE)
+            if not is_sealed(description, weights := (folder / "weights.safetensors").read_bytes()):
+                raise UserError(f"{folder}: the surrogate is damaged (its files do not match their checksum).{MEND}")
+            return cls._build(description, load(weights), folder / CODE)
         except (
             OSError,
             KeyError,
             RuntimeError,
             TypeError,
+            UnicodeDecodeError,
             json.JSONDecodeError,
             SafetensorError,
             ValidationError,
         ) as error:
             reason = str(error).splitlines()[0]
-            raise UserError(f"{folder}: the surrogate is damaged ({type(error).__name__}: {reason}).") from None
+            raise UserError(f"{folder}: the surrogate is damaged ({type(error).__name__}: {reason}).{MEND}") from None
 
     @classmethod
     def _build(cls, description: dict[str, Any], tensors: dict[str, torch.Tensor], code: Path) -> Self:
@@ -165,7 +182,9 @@ class Trained:
 
         frames |= of_inputs("frame", Frame)
         regressions, priors = of_inputs("regression", Regression), of_inputs("prior", Prior)
-        return cls(settings, layout, geometry, scales, frames, network, regressions, priors)
+        return cls(
+            settings, layout, geometry, scales, frames, network, regressions, priors, description.get("provenance", {})
+        )
 
 
 def _labels(stored: dict[str, Any]) -> np.ndarray:

@@ -56,7 +56,9 @@ class Conditioning:
             field.name: [each.values(field) for each in (labels if field in layout.outputs else self._splits)]
             for field in layout.fields
         }
-        self.frames = fit_frames(settings, layout, {field.name: self._points(field)[0] for field in layout.outputs})
+        self.frames = fit_frames(
+            settings, layout, {field.name: self._points(field, training) for field in layout.outputs}
+        )
         self._areas = {field.name: training.areas(field) for field in layout.outputs}
         self._yardsticks = {
             field.name: Yardstick.of(self._values[field.name][0], not field.on_cloud, self._areas[field.name])
@@ -64,7 +66,7 @@ class Conditioning:
             if not outputs
         }
         variables = [each.variables for each in self._splits]
-        treatments = Treatments(
+        self._treatments = Treatments(
             settings,
             layout,
             self._values,
@@ -75,7 +77,7 @@ class Conditioning:
             self._generators,
             self._given,
         )
-        candidates = {field.name: treatments.of(field) for field in layout.outputs + layout.inputs}
+        candidates = {field.name: self._treatments.of(field) for field in layout.outputs + layout.inputs}
         treated = {name: next(each) for name, each in candidates.items()}
         self._on_clouds = any(field.on_cloud for field in layout.outputs)
         self._lattices: list[Examples] = []
@@ -87,10 +89,32 @@ class Conditioning:
         ):
             tried = layout.inputs if self._on_clouds else layout.outputs + layout.inputs
             treated = self._choose(treated, {field.name: candidates[field.name] for field in tried})
-        self.scales = {name: each.scale for name, each in treated.items()}
         self.regressions = {name: each.regression for name, each in treated.items() if each.regression}
+        self.scales = {name: each.scale for name, each in treated.items()}
         self.training, self.validation = self._examples(treated)
-        self._marked = [each.name for each in layout.inputs if self.scales[each.name].gappy] + [*self.regressions]
+
+    @property
+    def is_constrained(self) -> bool:
+        """Whether more than the samples' moments decide the scales."""
+        return bool(self._group) or not self._settings.conditioning
+
+    def rescale(self, scales: Mapping[str, Scale]) -> None:
+        self.scales |= scales
+        self.training, self.validation = map(self.examples, self._splits)
+
+    def examples(self, samples: Samples) -> Examples:
+        """Further samples, treated alike."""
+        values = {field.name: [samples.values(field)] for field in samples.layout.fields}
+        treatments = replace(self._treatments, layout=samples.layout, values=values, variables=[samples.variables])
+        treated = {
+            field.name: treatments.again(field, self.scales[field.name], self.regressions.get(field.name))
+            for field in samples.layout.fields
+        }
+        return self._split_examples(samples, values, treated, 0)
+
+    @property
+    def _marked(self) -> list[str]:
+        return [each.name for each in self.layout.inputs if self.scales[each.name].gappy] + [*self.regressions]
 
     @cached_property
     def actions(self) -> dict[str, Action]:
@@ -113,30 +137,45 @@ class Conditioning:
         if self._group and not self._given and not self._on_clouds:
             check_symmetries(on_examples(self._generators, self.layout, self._marked), self.training, self.validation)
 
-    def _points(self, field: Field) -> list[np.ndarray]:
-        sources = [each.variables if field.on_cloud else self.geometry for each in self._splits]
-        return [field_points(field, each, self.layout.sample_dim) for each in sources]
+    def _points(self, field: Field, samples: Samples) -> np.ndarray:
+        return field_points(field, samples.variables if field.on_cloud else self.geometry, self.layout.sample_dim)
 
     def _examples(self, treated: dict[str, Treated]) -> Iterator[Examples]:
         """Of the training set, and of the validation set."""
-        sensors = fixed_sensors(self._settings, self.layout, self.geometry, self.frames)
-        roots = [None if each is None else torch.from_numpy(each).sqrt() for each in self._areas.values()]
-        for split in range(2):
-            inputs = [treated[field.name].values[split] for field in self.layout.inputs]
-            parts = zip(
-                *(self._output(field, treated[field.name], split) for field in self.layout.outputs), strict=True
-            )
-            values, outputs, points, weights = ([torch.from_numpy(each) for each in part] for part in (inputs, *parts))
-            yield Examples(values, outputs, points, weights, roots, sensors)
+        return (self._split_examples(each, self._values, treated, split) for split, each in enumerate(self._splits))
 
-    def _output(self, field: Field, treated: Treated, split: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _split_examples(
+        self, samples: Samples, raw: Mapping[str, list[np.ndarray]], treated: dict[str, Treated], split: int
+    ) -> Examples:
+        inputs = [treated[field.name].values[split] for field in self.layout.inputs]
+        parts = [
+            self._output(
+                field, raw[field.name][split], treated[field.name].values[split], treated[field.name].scale, samples
+            )
+            for field in samples.layout.outputs
+        ]
+        values, outputs, points, weights = (
+            [torch.from_numpy(each) for each in part] for part in (inputs, *zip(*parts, strict=True))
+        )
+        roots = [None if each is None else torch.from_numpy(each).sqrt() for each in self._areas.values()]
+        return Examples(
+            values,
+            outputs,
+            points,
+            weights,
+            roots,
+            fixed_sensors(self._settings, self.layout, self.geometry, self.frames),
+        )
+
+    def _output(
+        self, field: Field, raw: np.ndarray, values: np.ndarray, scale: Scale, samples: Samples
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Its values, points and weights."""
-        values, scale = treated.values[split], treated.scale
-        points = self.frames[field.name].forward(self._points(field)[split])
+        points = self.frames[field.name].forward(self._points(field, samples))
         if self._given:
             return values, points, np.full((len(values), 1), field.points**-0.5)
         # An error in a logarithm is a relative error already.
-        relative = self._yardsticks[field.name].weights(self._values[field.name][split]) * scale.spread[:, 0]
+        relative = self._yardsticks[field.name].weights(raw) * scale.spread[:, 0]
         weights = np.where(scale.log_floor[:, 0] > 0, field.points**-0.5, relative)
         if points.ndim == 2 or field.points <= MOST_CLOUD_POINTS:
             return values, points, weights

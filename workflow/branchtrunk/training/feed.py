@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import prod
+from typing import cast
 
 import numpy as np
 import torch
@@ -9,8 +11,12 @@ from torch import Tensor
 
 from branchtrunk.data.layout import Field
 from branchtrunk.data.symmetry import Action
+from branchtrunk.memory import PIECE
 from branchtrunk.models.network import BaseNetwork, Examples
 from branchtrunk.training.ensemble import Draw
+from branchtrunk.training.stored import Family, Stored, StoredExamples
+
+Values = Tensor | Stored
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Feed:
     def __init__(
         self,
         network: BaseNetwork,
-        examples: Examples,
+        examples: Examples | StoredExamples,
         actions: Mapping[str, Action],
         device: torch.device,
         batch: int,
@@ -49,16 +55,21 @@ class Feed:
         self.like, fields = torch.empty(0, dtype=network.dtype, device=device), network.layout.inputs
         self._inputs = self.held(fields, examples.inputs) if actions or keep_inputs else []
         self._moves = self.moves(fields)
-        self._code = (
-            None if actions else network.encode([each.to(network.dtype) for each in examples.inputs]).to(device)
-        )
+        self._code = None if actions else _encoded(network, examples, device)
 
-    def held(self, fields: Sequence[Field], arrays: Sequence[Tensor]) -> list[Tensor]:
+    def held(self, fields: Sequence[Field], arrays: Sequence[Values]) -> list[Values]:
         """On the device, each with the components of all its family, which share one tensor."""
         by_name = {field.name: each for field, each in zip(fields, arrays, strict=True)}
         families = [self.actions[name].family if self.actions else (name,) for name in by_name]
-        joined = {family: torch.cat([by_name[name].to(self.like) for name in family], dim=1) for family in {*families}}
+        joined = {family: self._beside([by_name[name] for name in family]) for family in {*families}}
         return [joined[family] for family in families]
+
+    def _beside(self, members: list[Values]) -> Values:
+        if isinstance(members[0], Stored):
+            family = members[0] if len(members) == 1 else Family(cast(list[Stored], members))
+            family.device = self.like.device
+            return family
+        return torch.cat([cast(Tensor, each).to(self.like) for each in members], dim=1)
 
     def moves(self, fields: Sequence[Field]) -> list[Moves | None]:
         return [Moves.of(self.actions[field.name], self.like) if self.actions else None for field in fields]
@@ -79,7 +90,17 @@ class Feed:
         ]
 
     def code(self, network: BaseNetwork, draw: Draw, inputs: list[Tensor]) -> Tensor:
+        if isinstance(self._code, Stored):
+            return self._code.read(draw.get("samples"))[:, 0]
         return network.encode(inputs) if self._code is None else rows(self._code, draw.get("samples"))
+
+
+def _encoded(network: BaseNetwork, examples: Examples | StoredExamples, device: torch.device) -> Values:
+    if isinstance(examples, Examples):
+        return network.encode([each.to(network.dtype) for each in examples.inputs]).to(device)
+    code = examples.derived(lambda samples: network.encode([each.read(samples) for each in examples.inputs])[:, None])
+    code.device = device
+    return code.read(None)[:, 0] if prod(code.shape) <= PIECE else code
 
 
 def dealt(random: np.random.Generator, count: int, steps: int, size: int) -> np.ndarray:
@@ -95,7 +116,7 @@ def rows(values: Tensor, chosen: Tensor | None) -> Tensor:
 
 
 def pick(
-    values: Tensor,
+    values: Values,
     samples: Tensor | None,
     points: Tensor | None,
     elements: Tensor | None = None,
@@ -107,6 +128,8 @@ def pick(
         channels = None if moves.channel is None else rows(moves.channel, elements)
         if moves.source is not None:
             points = rows(moves.source if points is None else moves.source.index_select(1, points), elements)
+    if isinstance(values, Stored):
+        values, samples, points = values.read(samples, points), None, None
     if points is not None and samples is not None and values.shape[2] > 4 * points.shape[-1]:
         # Copying whole rows first would cost more than the rest of the step.
         channels = torch.arange(values.shape[1], device=values.device) if channels is None else channels

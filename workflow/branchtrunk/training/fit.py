@@ -1,7 +1,8 @@
 """From samples to trained models."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
@@ -11,18 +12,34 @@ import xarray as xr
 
 from branchtrunk.config.own import is_own
 from branchtrunk.data.samples import Samples
+from branchtrunk.device import choose_device
 from branchtrunk.errors import UserError
+from branchtrunk.models.decomposition import Pieces
 from branchtrunk.models.network import BaseNetwork, Tables
 from branchtrunk.models.settings import ModelSettings
 from branchtrunk.surrogate.trained import Trained, built, network_class, restored
+from branchtrunk.training.checkpoints import Checkpoints
 from branchtrunk.training.clouds import in_order, turned
 from branchtrunk.training.conditioning import Conditioning
 from branchtrunk.training.history import History
+from branchtrunk.training.streaming import Stream
+from branchtrunk.training.team import ALONE, Team
 
 if TYPE_CHECKING:
     from branchtrunk.models.iterative import InformedSettings, IterativeSettings
     from branchtrunk.physics.statement import Physics
     from branchtrunk.training.residual_objective import Lesson
+
+
+@dataclass(frozen=True)
+class Means:
+    """By which the loop survives, spreads and outgrows memory."""
+
+    checkpoints: Checkpoints = dataclasses.field(default_factory=Checkpoints)
+    team: Team = ALONE
+    stream: Stream | None = None
+    """All the samples, where `fit` is given subsets of them."""
+
 
 Report = Callable[[float, float], None]
 """Told the share of the work that is done, and the best validation score."""
@@ -33,15 +50,20 @@ def fit(
     training: Samples,
     validation: Samples,
     seeds: Sequence[int] = (0,),
-    device: str = "auto",
+    device: str | torch.device = "auto",
     report: Report = lambda done, score: None,
     check_symmetries: bool = False,
     physics: "Physics | None" = None,
+    means: Means | None = None,
 ) -> list[tuple[Trained, History]]:
     """One model for each seed. A closed-form fit has no use for seeds, and gives one model."""
-    if (settings.labelled or 0) > len(training):
-        raise UserError(f"`labelled` is {settings.labelled}, but the training set has {len(training)} samples.")
+    means = means or Means()
     layout = settings.adapted(training.layout)
+    stream = means.stream and means.stream.with_layout(layout)
+    if stream and settings.labelled_points:
+        raise UserError("`labels` needs all the samples in memory. Raise `--resources mem_mb`.")
+    if (settings.labelled or 0) > len(stream.training if stream else training):
+        raise UserError(f"`labelled` is {settings.labelled}, but the training set has {len(training)} samples.")
     training, validation = in_order([Samples(layout, each.dataset) for each in (training, validation)])
     if settings.labelled_points:
         training = _with_few_points(training, settings.labelled_points)
@@ -53,17 +75,24 @@ def fit(
         assert physics
         data, lesson, tables = inform(cast("InformedSettings", settings), physics, training, validation)
     else:
-        labelled = training.take(np.arange(settings.labelled)) if settings.labelled else training
-        data = Conditioning(settings, turned(labelled, settings.copies(layout)), validation)
+        labelled = training.take(np.arange(min(settings.labelled, len(training)))) if settings.labelled else training
+        data = Conditioning(settings, turned(labelled, 1 if stream else settings.copies(layout)), validation)
     if check_symmetries:
         data.check_symmetries()
-    build = partial(_build, data, tables)
     if settings.iterative:
+        device = choose_device(device) if isinstance(device, str) else device
         settings, networks, histories = _train(
-            cast("IterativeSettings", settings), data, lesson, build, seeds, device, report
+            cast("IterativeSettings", settings),
+            data,
+            lesson,
+            tables,
+            seeds,
+            device,
+            report,
+            replace(means, stream=stream),
         )
     else:
-        networks, histories = build(settings, seeds[:1]), [History(seeds[0])]
+        networks, histories = _build(data, tables, {}, settings, seeds[:1]), [History(seeds[0])]
     if is_own(settings.model):
         _check_restorable(settings, data, networks[0])
     return [
@@ -72,8 +101,12 @@ def fit(
     ]
 
 
-def _build(data: Conditioning, tables: Tables, settings: ModelSettings, seeds: Sequence[int]) -> list[BaseNetwork]:
-    tables = tables | network_class(settings).prepare(settings, data.layout, data.moved_training, data.validation)
+def _build(
+    data: Conditioning, tables: Tables, streamed: Mapping[str, Pieces], settings: ModelSettings, seeds: Sequence[int]
+) -> list[BaseNetwork]:
+    tables = tables | network_class(settings).prepare(
+        settings, data.layout, replace(data.moved_training, streamed=streamed), data.validation
+    )
     networks = []
     for seed in seeds:
         with torch.random.fork_rng(devices=[]):
@@ -86,18 +119,30 @@ def _train(
     settings: "IterativeSettings",
     data: Conditioning,
     lesson: "Lesson | None",
-    build: Callable[[ModelSettings, Sequence[int]], list[BaseNetwork]],
+    tables: Tables,
     seeds: Sequence[int],
-    device_name: str,
+    device: torch.device,
     report: Report,
+    means: Means,
 ) -> tuple["IterativeSettings", list[BaseNetwork], list[History]]:
     # Imported here, so that an edit to the loop does not make the closed-form fits stale.
-    from branchtrunk.device import choose_device
     from branchtrunk.training.loop import Task, train
     from branchtrunk.training.sizing import sized
 
-    device = choose_device(device_name)
-    task = Task(settings, data.training, data.validation, data.actions, device, lambda step, score: None)
+    stream, sampled = means.stream, bool(settings.sampled_points and network_class(settings).pointwise)
+    stored = stream.stage(data, shuffled=sampled) if stream else None
+    build = partial(_build, data, tables, stream.matrices(data, stored[0]) if stream and stored else {})
+    training, validation = stored or (data.training, data.validation)
+    task = Task(
+        settings,
+        training,
+        validation,
+        data.actions,
+        device,
+        lambda step, score: None,
+        checkpoints=means.checkpoints,
+        team=means.team,
+    )
     if lesson:
         from branchtrunk.training.informed import InformedTask
 
@@ -106,11 +151,12 @@ def _train(
         settings,
         data.layout,
         data.training,
+        len(training),
         lambda short: train(replace(task, settings=short), build(short, [0]), [0])[0],
     )
     # Batching gains a CPU nothing. Apart, a seed's result does not depend on which others are trained.
-    # A user's network may draw random numbers or keep statistics, which a batch of seeds cannot.
-    size = len(seeds) if device.type == "cuda" and not is_own(settings.model) else 1
+    # A batch of seeds cannot read a file, nor draw random numbers or keep statistics as a user's network may.
+    size = len(seeds) if device.type == "cuda" and not (is_own(settings.model) or stream) else 1
     networks, histories = build(settings, seeds), list[History]()
 
     def tell(step: int, score: float) -> None:

@@ -12,6 +12,8 @@ class History:
     """The mean loss since the step before."""
     validation: list[float] = field(default_factory=list)
     kept_step: int = 0
+    seconds: float = field(default=0, compare=False)
+    """In the loop, over all attempts."""
 
     @property
     def score(self) -> float:

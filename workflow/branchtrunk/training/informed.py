@@ -8,7 +8,7 @@ import torch
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError
 from branchtrunk.models.iterative import InformedSettings
-from branchtrunk.models.network import BaseNetwork, Tables
+from branchtrunk.models.network import BaseNetwork, Examples, Tables
 from branchtrunk.physics.lifting import lifting
 from branchtrunk.physics.places import Places
 from branchtrunk.physics.residuals import check
@@ -25,6 +25,8 @@ CONDITION_WEIGHT = 2
 
 @dataclass(frozen=True)
 class InformedTask(Task):
+    training: Examples
+    validation: Examples
     lesson: Lesson
 
     def objectives(self, network: BaseNetwork) -> tuple[Criterion, Criterion]:

@@ -4,6 +4,7 @@ A step never tiles: the branch runs once for each sample and the trunk once for 
 """
 
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 import torch
@@ -14,7 +15,8 @@ from branchtrunk.errors import UserError
 from branchtrunk.models.iterative import IterativeSettings
 from branchtrunk.models.network import BaseNetwork, Examples
 from branchtrunk.training.ensemble import Draw
-from branchtrunk.training.feed import Feed, Moves, dealt, pick, rows
+from branchtrunk.training.feed import Feed, Moves, Values, dealt, pick, rows
+from branchtrunk.training.stored import Stored, StoredExamples
 
 
 class Objective:
@@ -24,7 +26,7 @@ class Objective:
         self,
         settings: IterativeSettings,
         network: BaseNetwork,
-        examples: Examples,
+        examples: Examples | StoredExamples,
         actions: Mapping[str, Action],
         device: torch.device,
         widen: int = 1,
@@ -35,14 +37,18 @@ class Objective:
             network, examples, actions, device, len(examples) if settings.pairs else widen * settings.batch
         )
         self.points = widen * settings.sampled_points if settings.sampled_points and network.pointwise else None
-        self.outputs, self.weights = (self.feed.held(fields, each) for each in (examples.outputs, examples.weights))
-        self.moves = self.feed.moves(fields)
-        self.located = [network.locate(k, each.to(network.dtype)).to(device) for k, each in enumerate(examples.points)]
+        self.outputs, self.moves = self.feed.held(fields, examples.outputs), self.feed.moves(fields)
+        self.weights = cast(list[Tensor], self.feed.held(fields, examples.weights))
+        self.located = [_located(network, output, examples, device) for output in range(len(fields))]
         self.roots = [None if each is None else each.to(self.feed.like) for each in examples.roots]
         self.owners = [network.trunk_owner(output) for output in range(len(self.outputs))]
-        self.gappy = [bool(each.isnan().any()) for each in examples.outputs]
+        self.gappy = [each.gappy if isinstance(each, Stored) else bool(each.isnan().any()) for each in examples.outputs]
         self.gappy = [any(self.gappy)] * len(self.gappy) if actions else self.gappy
-        self.labelled = [np.flatnonzero(~each.isnan().numpy()) if settings.pairs else None for each in examples.outputs]
+        if settings.pairs and isinstance(examples, StoredExamples):
+            raise UserError("`pairs` needs all the samples in memory. Raise `--resources mem_mb`.")
+        self.labelled = [
+            np.flatnonzero(~cast(Tensor, each).isnan().numpy()) if settings.pairs else None for each in examples.outputs
+        ]
 
     def draw(self, random: np.random.Generator, steps: int) -> dict[str, np.ndarray]:
         """The random choices of that many steps, each `(step, choice)`."""
@@ -51,7 +57,7 @@ class Objective:
             if labelled is not None:
                 draws[f"pairs_{output}"] = random.choice(labelled, (steps, self.settings.pairs or 0))
             elif self.points and self.points < values.shape[2] and self.owners[output] == output:
-                draws[f"points_{output}"] = dealt(random, values.shape[2], steps, self.points)
+                draws[f"points_{output}"] = _points(random, values, steps, self.points)
         return draws
 
     def __call__(self, network: BaseNetwork, draw: Draw) -> Tensor:
@@ -98,7 +104,27 @@ def _check_shapes(network: BaseNetwork, predictions: list[Tensor], truths: list[
         )
 
 
-def _locations(located: Tensor, samples: Tensor | None, points: Tensor | None) -> Tensor:
+def _points(random: np.random.Generator, values: Values, steps: int, size: int) -> np.ndarray:
+    count = values.shape[2]
+    if not isinstance(values, Stored) or values.order is None:
+        return dealt(random, count, steps, size)
+    return values.order[(size * dealt(random, -(-count // size), steps, 1)).clip(max=count - size) + np.arange(size)]
+
+
+def _located(network: BaseNetwork, output: int, examples: Examples | StoredExamples, device: torch.device) -> Values:
+    if not isinstance(points := examples.points[output], Stored):
+        return network.locate(output, points.to(network.dtype)).to(device)
+    assert isinstance(examples, StoredExamples)
+    located = examples.derived(
+        lambda each: network.locate(output, points.read(each).mT).mT, examples.outputs[output].order is not None
+    )
+    located.device = device
+    return located
+
+
+def _locations(located: Values, samples: Tensor | None, points: Tensor | None) -> Tensor:
+    if isinstance(located, Stored):
+        return located.read(samples, points).mT
     return (
         rows(located, points)
         if located.ndim == 2

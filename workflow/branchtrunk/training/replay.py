@@ -7,13 +7,13 @@ import torch
 WARM_UP_CALLS = 3
 
 
-def replayable(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
+def replayable(step: Callable[[], None], as_graph: bool) -> Callable[[], None]:
     """Run `step` a few times, and return what repeats it fastest.
 
     On a GPU these networks are bound by kernel launches, so the step becomes one CUDA graph. It must then
     read and write the same tensors each time, and never wait for the device.
     """
-    if device.type != "cuda":
+    if not as_graph:
         for _ in range(WARM_UP_CALLS):
             step()
         return step

@@ -20,7 +20,11 @@ SMALLEST_MODE = 3e-3
 
 
 def sized(
-    settings: IterativeSettings, layout: Layout, training: Examples, pilot: Callable[[IterativeSettings], History]
+    settings: IterativeSettings,
+    layout: Layout,
+    training: Examples,
+    samples: int,
+    pilot: Callable[[IterativeSettings], History],
 ) -> IterativeSettings:
     """With the usual values scaled. A variant that sets its `steps` gets no pilot, and so takes just those."""
     by_shape = settings.usual(layout)
@@ -38,7 +42,7 @@ def sized(
         # More steps would only fit the samples closer. A wider network under weight decay is smoother between them.
         length, breadth = 2 / 3 * settings.effort**0.5, 2 * settings.effort**0.5
     else:
-        length = min(max(len(training) / USUAL_SAMPLES, 1), 16) ** 0.5 * settings.effort
+        length = min(max(samples / USUAL_SAMPLES, 1), 16) ** 0.5 * settings.effort
         breadth = (2 if rich else 1) * settings.effort**0.25
     scaled: dict[str, Callable[[float], float]] = {
         "steps": lambda steps: max(1, round(steps * length / 100)) * 100,

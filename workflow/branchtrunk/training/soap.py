@@ -42,6 +42,15 @@ class Soap:
             _Group(views, rotate) for views in zip(*(stacks(each, shapes) for each in buffers), strict=True)
         ]
 
+    def state(self) -> dict[str, Tensor]:
+        """All that a step leaves for later ones."""
+        return {"mean": self.mean, "square": self.square} | {
+            f"{name}_{number}_{axis}": each
+            for number, group in enumerate(self._groups)
+            for name in ("bases", "covariances")
+            for axis, each in getattr(group, name).items()
+        }
+
     def step_size(self, rate: Tensor, step: Tensor) -> Tensor:
         """The learning rates of the steps, counted from 1, with Adam's correction for its start from zero."""
         return rate * (1 - self.betas[1] ** step).sqrt() / (1 - self.betas[0] ** step)

@@ -60,6 +60,16 @@ class Treatments:
             for scale in self._scales(field, family, "level"):
                 yield self._treated(field, scale, True)
 
+    def again(self, field: Field, scale: Scale, regression: Regression | None) -> Treated:
+        """A treatment that was chosen before."""
+        if field.on_cloud and field in self.layout.inputs and not regression:
+            return self._placed(field, scale)
+        return (
+            Treated(scale, regression, list(map(regression.in_pieces, *self._as_set(field, scale))))
+            if regression
+            else self._treated(field, scale, False)
+        )
+
     def _scales(self, field: Field, family: list[Field], centring: Centring) -> list[Scale]:
         action, values = self.generators.get(field.name), self.values[field.name][0]
         if field.name in self.given:

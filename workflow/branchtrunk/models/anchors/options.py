@@ -50,6 +50,9 @@ class AnchoredSettings(IterativeSettings):
             else {"steps": self.steps}
         )
 
+    def rows(self, layout: Layout) -> int:
+        return 8 * self.anchors
+
     def copies(self, layout: Layout) -> int:
         return max(1, round(self.turns * self.effort**0.5)) if layout.isotropic and self.augment else 1
 

@@ -1,6 +1,7 @@
 from typing import Literal
 
 from branchtrunk.config.settings import Count
+from branchtrunk.data.layout import Layout
 from branchtrunk.models.iterative import Depth, Steps, TrunkSettings, Width
 
 
@@ -18,3 +19,6 @@ class Settings(TrunkSettings):
     # Each output's two networks gate each other, so neither can be split or shared.
     combine: Literal["joint"] = "joint"
     trunk: Literal["separate"] = "separate"
+
+    def rows(self, layout: Layout) -> int:
+        return self.points

@@ -42,9 +42,13 @@ class Network(BranchNetwork):
             if settings.modes == "fourier":
                 modes = _fourier_modes(field, training.points[output], settings.basis)
             else:
-                values = fill_gaps(training.outputs[output], sensor_values(training.inputs))
                 roots = torch.ones(1) if (given := training.roots[output]) is None else given
-                axes, rms = principal_axes(values.flatten(0, 1) * roots, settings.basis, 1e-6)
+                axes, rms = principal_axes(
+                    training.streamed.get(f"output_{output}")
+                    or fill_gaps(training.outputs[output], sensor_values(training.inputs)).flatten(0, 1) * roots,
+                    settings.basis,
+                    1e-6,
+                )
                 # Smaller modes get finer steps from the optimiser.
                 modes = axes / roots[:, None] * math.sqrt(len(axes)) * (rms / (float(rms[0]) or 1)) ** 0.25
             tables[f"modes_{output}"] = modes

@@ -16,17 +16,37 @@ from branchtrunk.data.cells import ROLE, numbered
 from branchtrunk.data.checks import check_meshes
 from branchtrunk.data.layout import SPLITS
 from branchtrunk.data.padding import joined, padded
-from branchtrunk.data.samples import Samples
+from branchtrunk.data.rows import writing_rows
+from branchtrunk.data.samples import Samples, file_attrs
 from branchtrunk.errors import UserError, listing
+from branchtrunk.memory import DATA
 from branchtrunk.problems.shared.problem import BaseProblem, attrs
 
 Solved = Mapping[str, np.ndarray]
 
 
-def generate(problem: BaseProblem, data: Path, shards: Sequence[Path] = (), device: str = "auto") -> None:
+def generate(
+    problem: BaseProblem, data: Path, shards: Sequence[Path] = (), device: str = "auto", mem_mb: int | None = None
+) -> None:
     """From the shards' files, in their order. Without any, all is solved here."""
-    samples = _assemble(problem, map(np.load, shards)) if shards else draw_samples(problem, device)
-    samples.write(data, {"source": problem.model_dump_json()})
+    parts = iter(map(np.load, shards) if shards else _solved(problem, 1, 1, device))
+    provenance, count = {"source": problem.model_dump_json()}, sum(problem.samples.sizes)
+    # A cloud's width is known only once all its samples are.
+    if problem.clouds() or count <= DATA.samples(mem_mb, problem.values):
+        return _assemble(problem, parts).write(data, provenance)
+    rest = xr.Dataset(coords=_coordinates(problem), attrs=file_attrs(problem.layout(), provenance))
+    like = {
+        name: xr.Variable(("sample", *each.dims), np.empty([0, *(rest.sizes[dim] for dim in each.dims)]), attrs(each))
+        for name, each in problem.stored.items()
+    }
+    with replacing(data) as scratch, writing_rows(scratch, rest, like, "sample", {}, {"split"}) as write:
+        done = 0
+        for part in parts:
+            for name, each in like.items():
+                values = part[name]
+                write(name, done + np.arange(len(values)), xr.Variable(each.dims, values))
+            done += len(values)
+    return None
 
 
 def write_shard(problem: BaseProblem, shard: int, shards: int, path: Path, device: str = "auto") -> None:
@@ -82,7 +102,7 @@ def _checked(problem: BaseProblem, solved: Mapping[str, Any], name: str, numbers
 
 
 def _assemble(problem: BaseProblem, parts: Iterable[Solved]) -> Samples:
-    axes, stored, count = problem.axes(), problem.stored, sum(problem.samples.sizes)
+    stored, coordinates = problem.stored, _coordinates(problem)
     pieces: dict[str, list[np.ndarray]] = {name: [] for name in stored}
     for part in parts:
         for name, each in pieces.items():
@@ -92,7 +112,6 @@ def _assemble(problem: BaseProblem, parts: Iterable[Solved]) -> Samples:
         name: xr.Variable(("sample", *each.dims), joined(pieces.pop(name)), attrs(each))
         for name, each in stored.items()
     }
-    coordinates = {name: xr.Variable(name, axis.values, {"units": axis.units}) for name, axis in axes.items()}
     for cloud in problem.clouds().values():
         coordinates |= {name: variables.pop(name) for name in cloud.coordinates}
         if cloud.cells:
@@ -100,9 +119,15 @@ def _assemble(problem: BaseProblem, parts: Iterable[Solved]) -> Samples:
             variables[cloud.cells] = xr.Variable(
                 cells.dims, numbered(cells.values), {"cf_role": ROLE, "start_index": 0}
             )
-    coordinates["sample"] = xr.Variable("sample", np.arange(count))
-    coordinates["split"] = xr.Variable("sample", np.repeat(SPLITS, problem.samples.sizes))
     dataset = xr.Dataset(variables, coordinates)
     samples = Samples(problem.layout().resized(dataset.sizes), dataset)
     check_meshes(samples)
     return samples
+
+
+def _coordinates(problem: BaseProblem) -> dict[str, xr.Variable]:
+    split = np.repeat(SPLITS, problem.samples.sizes)
+    return {name: xr.Variable(name, axis.values, {"units": axis.units}) for name, axis in problem.axes().items()} | {
+        "sample": xr.Variable("sample", np.arange(len(split))),
+        "split": xr.Variable("sample", split),
+    }

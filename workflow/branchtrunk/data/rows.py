@@ -1,0 +1,55 @@
+"""Writes a NetCDF file a few samples at a time, which xarray cannot."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+
+class Write(Protocol):
+    def __call__(self, name: str, rows: np.ndarray, values: xr.Variable) -> None:
+        """A variable that is narrower than the file's is padded."""
+
+
+@contextmanager
+def writing_rows(
+    path: Path, rest: xr.Dataset, like: Mapping[str, xr.Variable], dim: str, sizes: Mapping[str, int], placing: set[str]
+) -> Iterator[Write]:
+    """The file gets `rest` at once. The variables `like` these, at the `sizes`, are filled later.
+
+    `placing` names the coordinates among both.
+    """
+    rest.to_netcdf(path, engine="netcdf4")
+    spans = {str(name): {*each.dims} for name, each in (*rest.variables.items(), *like.items()) if name in placing}
+    with netCDF4.Dataset(path, "a") as file:
+        for name, variable in like.items():
+            for each, size in variable.sizes.items():
+                if each not in file.dimensions:
+                    file.createDimension(str(each), sizes.get(str(each), size))
+            flag = variable.dtype == bool
+            stored = file.createVariable(
+                name, "i1" if flag else variable.dtype, tuple(map(str, variable.dims)), fill_value=False
+            )
+            placed = [each for each, span in spans.items() if span <= {*variable.dims} and each not in file.dimensions]
+            stored.setncatts(
+                variable.attrs
+                | ({"dtype": "bool"} if flag else {})
+                | ({"coordinates": " ".join(placed)} if placed and name not in placing else {})
+            )
+
+        def write(name: str, rows: np.ndarray, values: xr.Variable) -> None:
+            stored, order = file[name], np.argsort(rows)
+            array = values.transpose(*stored.dimensions).values
+            axis = stored.dimensions.index(dim)
+            spare = [(0, 0 if k == axis else size - array.shape[k]) for k, size in enumerate(stored.shape)]
+            if np.any(spare):
+                array = np.pad(array, spare, constant_values=np.nan if array.dtype.kind == "f" else -1)
+            # The library writes a run of rows far faster than a list of them.
+            for run in np.split(order, np.flatnonzero(np.diff(rows[order]) != 1) + 1) if len(rows) else ():
+                stored[(*[slice(None)] * axis, slice(rows[run[0]], rows[run[-1]] + 1))] = array.take(run, axis)
+
+        yield write

@@ -1,0 +1,157 @@
+"""Ingests files that do not fit in memory, by reading them twice.
+
+The first reading puts a digest of each sample in the place of its large variables. So samples are joined, checked and
+split by the code that serves small files. The second reading writes each one where its split has put it.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from branchtrunk.data.cells import own_corners
+from branchtrunk.data.files import File
+from branchtrunk.data.layout import Field, Layout
+from branchtrunk.data.rows import writing_rows
+from branchtrunk.data.samples import Samples
+from branchtrunk.data.stack import read_file
+from branchtrunk.data.survey import Survey
+from branchtrunk.errors import UserError
+from branchtrunk.memory import PIECE
+
+# A digest is this many numbers of 16 bits, which single precision holds.
+DIGEST, WORDS = "#digest", 6
+
+
+class Spill:
+    def __init__(self, study: Survey, mem_mb: int, samples_at_once: int) -> None:
+        layout, self.dim, self.mem_mb = study.layout, study.source.sample_dim, mem_mb
+        self.at_once = max(1, min(samples_at_once // 2, PIECE // layout.values))
+        self.clouds = [block for block in layout.blocks if block.kind == "cloud"]
+        self.large = {field.name for field in layout.fields if field.dims}
+        self.large |= {name for block in self.clouds for name in (*block.coordinates, block.cells) if name}
+        self.sizes: dict[str, int] = {}
+        self.like: dict[str, xr.Variable] = {}
+        self._counts = dict.fromkeys(self.large, 0)
+        self._files: list[tuple[File, str, Survey, bool]] = []
+
+    def summarised(self, study: Survey) -> Survey:
+        """It reads digests. A cloud's coordinates count as inputs, for they tell samples apart."""
+
+        def digested(fields: tuple[Field, ...]) -> tuple[Field, ...]:
+            return tuple(_digest_field(each.name) if each.dims else each for each in fields)
+
+        layout = study.layout
+        places = {
+            name
+            for field in layout.inputs
+            if field.on_cloud
+            for block in field.blocks
+            if block in self.clouds
+            for name in block.coordinates
+        }
+        inputs = (*digested(layout.inputs), *map(_digest_field, sorted(places)))
+        brief = layout.model_copy(update={"inputs": inputs, "outputs": digested(layout.outputs), "labels": {}})
+        return replace(study, layout=brief, read=lambda path, name, _, several: self._read(path, name, study, several))
+
+    def write(self, brief: Samples, layout: Layout, path: Path) -> None:
+        """The samples of `brief`, in its order."""
+        dataset = brief.dataset.drop_vars([each for name in self.large for each in (name, _number(name))])
+        placing = {name for block in layout.blocks for name in block.coordinates} | {*map(str, dataset.coords)}
+        places = {name: np.full(count, -1) for name, count in self._counts.items()}
+        for name, each in places.items():
+            each[brief.variables[_number(name)].values] = np.arange(len(brief))
+        done, cells = dict.fromkeys(self.large, 0), {block.cells: block for block in self.clouds if block.cells}
+        like = {name: own_corners(each, self.dim, 0) if name in cells else each for name, each in self.like.items()}
+        with writing_rows(path, dataset, like, self.dim, self.sizes | {self.dim: len(brief)}, placing) as write:
+            for piece in (piece for file in self._files for piece in self._pieces(*file)):
+                for name in self.large & {*piece.variables}:
+                    values = piece.variables[name]
+                    if name in cells:
+                        values = own_corners(values, self.dim, self.sizes[cells[name].dims[0]])
+                    rows, done[name] = (
+                        places[name][done[name] :][: piece.sizes[self.dim]],
+                        done[name] + piece.sizes[self.dim],
+                    )
+                    write(
+                        name, rows[rows >= 0], values.isel({self.dim: rows >= 0}).astype(like[name].dtype, copy=False)
+                    )
+
+    def _pieces(self, path: File, name: str, study: Survey, several: bool) -> Iterator[xr.Dataset]:
+        if not path.is_lazy and 8 * sum(each.stat().st_size for each in path.parts) > self.mem_mb * 10**6:
+            raise UserError(
+                f"{path}: this format is read whole, and the file does not fit in the job's {self.mem_mb:,} MB. Save "
+                "it as NetCDF, HDF5, Zarr or .npy, or as several files, or raise `--resources mem_mb`."
+            )
+        first, size = 0, self.at_once if path.is_lazy else 2**62
+        while True:
+            piece, count = read_file(path, name, study, several, slice(first, first + size))
+            yield piece
+            if (first := first + size) >= count:
+                return
+
+    def _read(self, path: File, name: str, study: Survey, several: bool) -> xr.Dataset:
+        self._files.append((path, name, study, several))
+        parts = []
+        for piece in self._pieces(path, name, study, several):
+            briefs: dict[str, Any] = {}
+            for each in self.large & {*piece.variables}:
+                values = self._noted(each, piece.variables[each], path)
+                numbers, self._counts[each] = (
+                    self._counts[each] + np.arange(len(values)),
+                    self._counts[each] + len(values),
+                )
+                briefs |= {each: ((self.dim, DIGEST), _digests(values.values)), _number(each): (self.dim, numbers)}
+            ragged = {dim for block in self.clouds for dim in block.dims}
+            parts.append(
+                piece.drop_vars(self.large, errors="ignore")
+                .drop_dims(ragged, errors="ignore")
+                .assign(briefs)
+                .copy(deep=True)
+            )
+        return (
+            parts[0]
+            if len(parts) == 1
+            else xr.concat(parts, self.dim, data_vars="minimal", coords="minimal", compat="override")
+        )
+
+    def _noted(self, name: str, values: xr.Variable, path: File) -> xr.Variable:
+        """With the samples first. Notes its type and its sizes."""
+        first = self.like.get(name, values.transpose(self.dim, ...))
+        ragged = any(name == block.cells or {*block.dims} & {*values.dims} for block in self.clouds)
+        if {*values.dims} != {*first.dims} or not (
+            ragged or values.transpose(*first.dims).shape[1:] == first.shape[1:]
+        ):
+            raise UserError(
+                f"{path}: '{name}' has the sizes {dict(values.sizes)}, which are not those of the first file."
+            )
+        dtype = np.result_type(first.dtype, values.dtype, np.float32)
+        self.like[name] = first.isel({self.dim: [0]}).astype(dtype)
+        self.sizes |= {str(dim): max(size, self.sizes.get(str(dim), 0)) for dim, size in values.sizes.items()}
+        return values.transpose(*first.dims)
+
+
+def _digest_field(name: str) -> Field:
+    return Field(name=name, dims=(DIGEST,), component_sizes={DIGEST: WORDS})
+
+
+def _number(name: str) -> str:
+    """The variable that counts the samples of another, in the order in which they were read."""
+    return f"{name}#number"
+
+
+def _digests(values: np.ndarray) -> np.ndarray:
+    """Equal for copies, in single precision too. Infinite if any value is, and NaN if all are."""
+    rows = values.reshape(len(values), -1).astype(np.result_type(values.dtype, np.float32), copy=False)
+    low, high = np.fmin.reduce(rows, axis=1), np.fmax.reduce(rows, axis=1)
+    digests = np.where(np.isnan(low), np.nan, np.inf)[:, None].repeat(WORDS, axis=1)
+    for k in np.flatnonzero(np.isfinite(low) & np.isfinite(high)):
+        # Single precision would erase a small variation on an offset.
+        single = 1e-30 < max(-low[k], high[k]) < min(1e3 * (float(high[k]) - float(low[k])), 1e30)
+        content = rows[k][~np.isnan(rows[k])].astype("f4" if single else "f8").tobytes()
+        digests[k] = np.frombuffer(hashlib.sha256(content).digest(), np.uint16, WORDS)
+    return digests

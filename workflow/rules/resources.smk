@@ -1,0 +1,43 @@
+# What each job asks of the machine or the scheduler. A job is named as in the plan, with wildcards.
+
+import psutil
+
+from branchtrunk.cli.gpus import local_gpus
+
+if not ON_CLUSTER:
+    # Unless `--resources` says otherwise, jobs share what this machine has.
+    for name, amount in {"mem_mb": int(0.8e-6 * psutil.virtual_memory().total), "gpu": len(local_gpus()) or 1}.items():
+        if name not in workflow.global_resources.keys():
+            workflow.register_resource(name, amount)
+
+
+def last_of_data(wildcards):
+    return f"{'generate' if plan.shards[wildcards.study] == 1 else 'join'}/{wildcards.study}"
+
+
+def named(job, wildcards):
+    return job(wildcards) if callable(job) else job.format(**wildcards)
+
+
+def memory_of(job):
+    return lambda wildcards, attempt: plan.needs[named(job, wildcards)].memory(attempt)
+
+
+def minutes_of(job):
+    return lambda wildcards, attempt: plan.needs[named(job, wildcards)].minutes(attempt)
+
+
+def threads_of(job):
+    return lambda wildcards: plan.needs[named(job, wildcards)].threads
+
+
+def gpus_of(job):
+    return lambda wildcards: plan.gpus(named(job, wildcards))
+
+
+def group_of(job):
+    return lambda wildcards: plan.group(named(job, wildcards))
+
+
+def environment_of(job):
+    return lambda wildcards: environment(plan.environment(named(job, wildcards)))
