@@ -5,6 +5,9 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
+report: "workflow/rules/captions/workflow.rst"
+
+
 include: "workflow/rules/plan.smk"
 include: "workflow/rules/resources.smk"
 include: "workflow/rules/spec.smk"
@@ -22,6 +25,7 @@ rule all:
         expand(rules.select.output, study=plan.studies),
         expand(rules.figures.output, study=plan.studies),
         # Snakemake rebuilds a deleted file only if a target asks for it.
-        expand(rules.generate.output, study=plan.studies),
+        expand(rules.generate.output.data, study=plan.studies),
+        expand(rules.curves.output, sweep=plan.sweeps),
         expand(rules.pinn.output, study=plan.pinns),
         *map(of_variants, [*rules.train.output, *rules.evaluate.output]),

@@ -47,7 +47,7 @@ def run(samples: int, mem_mb: int) -> Iterator[dict[str, object]]:
     Path("runs.nc").unlink()
     for model in ("deeponet", "pod", "kernel"):
         settings = {"model": model} | ({} if model == "kernel" else {"steps": 3000, "width": 64, "basis": 64})
-        found = measure([*job("train", settings=settings, seeds=[0], physics=None), limit, *paths[:2], "--device=cpu"])
+        found = measure([*job("train", settings=settings, seeds=[0], physics=None), limit, paths[1], "--device=cpu"])
         record = json.loads(Path("training/record.json").read_text())
         rate = {"step_rate": 3000 / record["histories"][0]["seconds"]} if model != "kernel" else {}
         yield {"job": f"train `{model}`", "samples": record["labelled"]} | found | rate

@@ -76,7 +76,7 @@ def on_meshes() -> Iterator[tuple[str, str, list[str]]]:
             yield (
                 f"predict them with `{model}`",
                 f"{nodes:,} nodes",
-                [COMMAND, "predict", "model", "plates.nc", "-o", "out.nc"],
+                [COMMAND, "predict", "training/seed_0", "plates.nc", "-o", "out.nc"],
             )
 
 
@@ -118,8 +118,6 @@ def ingest(files: str) -> list[str]:
 def train(settings: dict[str, object]) -> list[str]:
     return [
         *job("train", settings=settings, seeds=[0], physics=None),
-        "--model",
-        "model",
         "--training",
         "training",
         "--device",

@@ -4,4 +4,4 @@ from branchtrunk.cli.job import job
 from branchtrunk.report.page import write_report
 
 with job("report") as (spec, paths):
-    write_report(dict(spec["studies"]), spec["pinns"], paths.report.parent, paths.report)
+    write_report(spec, paths.report.parent, paths.report)

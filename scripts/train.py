@@ -4,8 +4,6 @@ from branchtrunk.cli.job import job
 from branchtrunk.config.lookup import model_settings
 from branchtrunk.training.variant import Job, train_variant
 
-with job("data", "model", "training", words=("device",)) as (spec, given):
-    work = Job(
-        spec["job"].removeprefix("train/"), given.data, given.model, given.training, given.device, given.mem_mb, spec
-    )
+with job("data", "training", words=("device",)) as (spec, given):
+    work = Job(spec["job"].removeprefix("train/"), given.data, given.training, given.device, given.mem_mb, spec)
     train_variant(model_settings(spec["settings"]), spec["seeds"], work, spec["physics"])

@@ -184,9 +184,7 @@ def run_variant(samples, study, model, seeds=(0,), mem_mb=None, **settings):
     """Train and evaluate as the pipeline does, in the folder `study`."""
     data, folder = study / "data.nc", study / model
     samples.write(data, {})
-    train_variant(
-        small(model, **settings), seeds, Job(model, data, folder / "model", folder / "training", "cpu", mem_mb)
-    )
+    train_variant(small(model, **settings), seeds, Job(model, data, folder / "training", "cpu", mem_mb))
     names = ("model", "training", "predictions.nc", "metrics.json", "validation.json")
     evaluate(data, *(folder / name for name in names), mem_mb=mem_mb)
     return folder

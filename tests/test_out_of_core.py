@@ -48,6 +48,12 @@ def with_copies():
         (weather("poles").transpose("lon", "run", "lat"), {"symmetries": [{"shift": "lon"}]}),
         (stretched_ring(), {"inputs": "a"}),
         (plates(40), {}),
+        (
+            waves(70).assign(
+                f=(("run", "s"), np.where(np.eye(20)[np.arange(70) % 20], np.arange(70)[:, None] // 20, np.nan))
+            ),
+            {},
+        ),
         (waves().drop_vars(["x", "run"]), {}),
     ],
 )
@@ -164,3 +170,15 @@ def test_a_matrix_in_pieces_has_the_principal_axes_of_the_whole():
     )
     torch.testing.assert_close(sizes, expected, rtol=1e-4, atol=0)
     torch.testing.assert_close((ours.mT @ theirs).abs(), torch.eye(5).double(), atol=1e-3, rtol=0)
+
+
+def test_one_negative_value_among_all_samples_rules_out_the_logarithm(tmp_path):
+    data = waves(200).assign(u=np.exp(1.5 * waves(200).u))
+    logged = []
+    for value in (1, -1):
+        data.u[5, 3] = value
+        folder = run_variant(
+            ingested(data, tmp_path, split={"by": "order"}), tmp_path, "deeponet", mem_mb=SOME, steps=1
+        )
+        logged.append(Trained.load(folder / "model").scales["u"].logged)
+    assert logged == [True, False]

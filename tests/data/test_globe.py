@@ -7,7 +7,7 @@ import xarray as xr
 from branchtrunk.data.globe import southernmost
 from branchtrunk.metrics import Yardstick
 from branchtrunk.surrogate.predict import Surrogate
-from making import error, fitted, ingested, part, run_variant, surrogate
+from making import error, fitted, ingested, part, ring, run_variant, stretched_ring, surrogate
 from shapes import LATITUDES, weather
 
 
@@ -77,3 +77,13 @@ def test_nor_have_stations_all_over_the_globe(tmp_path):
     at = xr.Dataset({"lon": ("p", [179.999, -179.999, 90]), "lat": ("p", [0, 0, 0])})
     east, west, far = surrogate(ingested(data, tmp_path), "deeponet", steps=50).predict(data, at=at).u.values.T
     assert np.abs(east - west).max() < 1e-3 * np.abs(east - far).max()
+
+
+@pytest.mark.parametrize("make", [ring, stretched_ring])
+def test_nor_has_a_mesh_across_the_date_line(tmp_path, make):
+    data = make()
+    data = data.assign_coords(x=(data.x * 5 + 360) % 360 - 180).rename(x="lon", y="lat")
+    model = surrogate(ingested(data, tmp_path, inputs="a"), "linear")
+    assert error(model.predict(data).u, data.u) < 0.3
+    found = model.predict(data, at=xr.Dataset({"lon": ("p", [179.9, -179.9, 0]), "lat": ("p", [0.75] * 3)}))
+    assert found.u.isnull().any("run").values.tolist() == [False, False, True]

@@ -5,9 +5,11 @@ import xarray as xr
 import yaml
 
 from branchtrunk.cli.inspection.text import inspection
+from branchtrunk.data.files import File
 from branchtrunk.data.ingest import read_samples
 from branchtrunk.data.survey import survey
 from branchtrunk.errors import UserError
+from branchtrunk.surrogate.files import open_inputs
 from making import ingested, source
 from shapes import plate, plates
 
@@ -78,6 +80,12 @@ def test_so_does_a_file_for_each_run_with_no_setting(tmp_path, ending):
             )
     assert survey(source(tmp_path / f"*.{ending}"), quick=True).layout.outputs[0].on_cloud
     assert_same(read_samples(source(tmp_path / f"*.{ending}")))
+    with open_inputs(
+        survey(source(tmp_path / f"*.{ending}")).layout,
+        [File(tmp_path / f"run{run}.{ending}") for run in range(12)],
+        {},
+    ) as inputs:
+        np.testing.assert_array_equal(inputs.f, DATA.f)
 
 
 def test_inspect_proposes_the_mask_and_takes_no_cells_for_a_field(tmp_path):

@@ -61,7 +61,7 @@ def test_a_run_leaves_the_promised_files(built):
 
 
 def test_a_job_runs_on_the_threads_that_it_is_given(built, checkout):
-    checkout.snakemake("--force", "results/made/pod/model")
+    checkout.snakemake("--force", "results/made/pod/training")
     records = (
         json.loads((each.root / "results/made/pod/training/record.json").read_text()) for each in (built, checkout)
     )

@@ -29,7 +29,6 @@ def trained(folder, devices, settings):
     paths = {
         "spec": "spec.json",
         "data": "data.nc",
-        "model": f"{devices}/model",
         "training": f"{devices}/training",
         "device": "cpu",
     }
@@ -38,7 +37,7 @@ def trained(folder, devices, settings):
         cwd=folder,
         check=True,
     )
-    return branchtrunk.load(folder / f"{devices}/model").model
+    return branchtrunk.load(folder / f"{devices}/training/seed_0").model
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -32,3 +32,8 @@ def assimilate(
     that need not be recovered.
     """
     return import_module("branchtrunk.surrogate.assimilate").assimilate(surrogates, measurements, noise, known)
+
+
+def sweep(surrogate: "Surrogate", settings: Mapping[str, Any], inputs: "xr.Dataset | None" = None) -> "xr.Dataset":
+    """Run many designs or random draws. `settings` are those of a sweep's file, and `inputs` stands for its `files`."""
+    return import_module("branchtrunk.evaluation.sweep.run").sweep(surrogate, settings, inputs)

@@ -31,6 +31,7 @@ rule generate:
         shards=of_shards(rules.shard.output.solved),
     output:
         data="results/{study}/data.nc",
+        solver="results/{study}/solver.json",
     log:
         "results/logs/generate/{study}.log",
     wildcard_constraints:
@@ -46,8 +47,10 @@ rule generate:
         gpu=gpus_of(last_of_data),
     params:
         run=script("scripts/generate.py", "--device", plan.config.device),
+        room=room_of(last_of_data),
     shell:
-        "{params.run} --spec {input.spec} --mem-mb {resources.mem_mb} --gpus {resources.gpu} --shards {input.shards} --data {output.data} 2>&1 | tee {log} >&2"
+        "{params.run} --spec {input.spec} --mem-mb {params.room} --gpus {resources.gpu} --shards {input.shards} --data {output.data}"
+        " --solver {output.solver} 2>&1 | tee {log} >&2"
 
 
 rule ingest:
@@ -70,5 +73,6 @@ rule ingest:
         runtime=minutes_of("ingest/{study}"),
     params:
         run=script("scripts/ingest.py"),
+        room=room_of("ingest/{study}"),
     shell:
-        "{params.run} --spec {input.spec} --mem-mb {resources.mem_mb} --data {output.data} 2>&1 | tee {log} >&2"
+        "{params.run} --spec {input.spec} --mem-mb {params.room} --data {output.data} 2>&1 | tee {log} >&2"

@@ -1,13 +1,13 @@
-# The test set measures the variants, and the validation set chooses among them.
+# Each variant's best seed gets its error bars, the test set measures it, and the validation set chooses among them.
 
 
 rule evaluate:
     input:
         spec="results/specs/evaluate/{study}/{variant}.json",
         data="results/{study}/data.nc",
-        model=rules.train.output.model,
         training=rules.train.output.training,
     output:
+        model=directory("results/{study}/{variant}/model"),
         predictions="results/{study}/{variant}/predictions.nc",
         metrics="results/{study}/{variant}/metrics.json",
         validation="results/{study}/{variant}/validation.json",
@@ -23,8 +23,9 @@ rule evaluate:
         runtime=minutes_of("evaluate/{study}/{variant}"),
     params:
         run=script("scripts/evaluate.py"),
+        room=room_of("evaluate/{study}/{variant}"),
     shell:
-        "{params.run} --spec {input.spec} --mem-mb {resources.mem_mb} --data {input.data} --model {input.model}"
+        "{params.run} --spec {input.spec} --mem-mb {params.room} --data {input.data} --model {output.model}"
         " --training {input.training} --predictions {output.predictions} --metrics {output.metrics}"
         " --validation {output.validation} 2>&1 | tee {log} >&2"
 
@@ -33,7 +34,7 @@ rule select:
     input:
         spec="results/specs/select/{study}.json",
         validations=of_variants(rules.evaluate.output.validation),
-        models=of_variants(rules.train.output.model),
+        models=of_variants(rules.evaluate.output.model),
     output:
         best=directory("results/{study}/best"),
     log:

@@ -93,6 +93,18 @@ def of_variants(pattern):
     ]
 
 
+def of_sweep(pattern):
+    return lambda wildcards: [
+        pattern.format(study=study, variant=variant) for study, variant in plan.sweeps[wildcards.sweep]
+    ]
+
+
+def timings(wildcards):
+    """What the figure of costs reads, if the job's study has it."""
+    files = {"costs": rules.generate.output.solver, "pinn": rules.pinn.output.pinn}
+    return [files[each].format(**wildcards) for each in plan.plots(wildcards.study) if each in files]
+
+
 def of_shards(pattern):
     """The files of the job's study, or none if one job solves it all."""
     return lambda wildcards: [

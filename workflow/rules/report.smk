@@ -9,8 +9,15 @@ rule figures:
         metrics=of_variants(rules.evaluate.output.metrics),
         predictions=of_variants(rules.evaluate.output.predictions),
         training=of_variants(rules.train.output.training),
+        timings=timings,
     output:
-        figures=report(directory("results/{study}/figures"), patterns=["{name}.png"], category="{study}"),
+        figures=report(
+            directory("results/{study}/figures"),
+            patterns=["{name}.png"],
+            category="{study}",
+            caption="captions/figures.rst",
+            labels={"figure": "{name}"},
+        ),
     log:
         "results/logs/figures/{study}.log",
     group:
@@ -27,13 +34,35 @@ rule figures:
         "{params.run} --spec {input.spec} --figures {output.figures} 2>&1 | tee {log} >&2"
 
 
+rule curves:
+    input:
+        spec="results/specs/curves/{sweep}.json",
+        metrics=of_sweep(rules.evaluate.output.metrics),
+    output:
+        figure=report("results/sweeps/{sweep}.png", category="Sweeps", caption="captions/curves.rst"),
+        table="results/sweeps/{sweep}.csv",
+    log:
+        "results/logs/curves/{sweep}.log",
+    localrule: True
+    conda:
+        environment("figures")
+    threads: 1
+    resources:
+        mem_mb=300,
+        runtime=5,
+    params:
+        run=script("scripts/curves.py"),
+    shell:
+        "{params.run} --spec {input.spec} --figure {output.figure} --table {output.table} 2>&1 | tee {log} >&2"
+
+
 rule summary:
     input:
         spec="results/specs/summary.json",
         best=expand(rules.select.output.best, study=plan.studies),
         metrics=of_variants(rules.evaluate.output.metrics),
     output:
-        summary=report("results/summary.csv", category="Summary"),
+        summary=report("results/summary.csv", category="Summary", caption="captions/summary.rst"),
     log:
         "results/logs/summary.log",
     localrule: True
@@ -55,9 +84,11 @@ rule report:
         best=rules.summary.input.best,
         metrics=of_variants(rules.evaluate.output.metrics),
         figures=expand(rules.figures.output.figures, study=plan.studies),
+        solvers=expand(rules.generate.output.solver, study=plan.shards),
+        sweeps=expand(rules.curves.output.figure, sweep=plan.sweeps),
         pinns=expand(rules.pinn.output.pinn, study=plan.pinns),
     output:
-        report="results/report.html",
+        report=report("results/report.html", category="Summary", caption="captions/report.rst"),
     log:
         "results/logs/report.log",
     localrule: True

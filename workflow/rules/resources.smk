@@ -41,3 +41,13 @@ def group_of(job):
 
 def environment_of(job):
     return lambda wildcards: environment(plan.environment(named(job, wildcards)))
+
+
+def room_of(job):
+    """The memory that a job may fill. Here an estimate only paces the jobs, and must not make one stream or refuse."""
+
+    def room(wildcards, resources):
+        estimated = resources.mem_mb == plan.needs[named(job, wildcards)].memory(1)
+        return workflow.global_resources["mem_mb"].value if estimated and not ON_CLUSTER else resources.mem_mb
+
+    return room

@@ -6,7 +6,6 @@ rule train:
         spec="results/specs/train/{study}/{variant}.json",
         data="results/{study}/data.nc",
     output:
-        model=directory("results/{study}/{variant}/model"),
         training=directory("results/{study}/{variant}/training"),
     log:
         "results/logs/train/{study}/{variant}.log",
@@ -21,8 +20,9 @@ rule train:
         gpu=gpus_of("train/{study}/{variant}"),
     params:
         run=script("scripts/train.py", "--device", plan.config.device),
+        room=room_of("train/{study}/{variant}"),
     shell:
-        "{params.run} --spec {input.spec} --mem-mb {resources.mem_mb} --gpus {resources.gpu} --data {input.data} --model {output.model}"
+        "{params.run} --spec {input.spec} --mem-mb {params.room} --gpus {resources.gpu} --data {input.data}"
         " --training {output.training} 2>&1 | tee {log} >&2"
 
 

@@ -1,5 +1,6 @@
 """`gno` and `gnot`, and beside them the other models, on meshes that differ by run."""
 
+import json
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,20 @@ import branchtrunk
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.export import export
 from branchtrunk.training.clouds import turned
-from making import ANCHORED, BASELINES, MIXTURE, error, generated, ingested, mixture, small, stretched_ring, surrogate
+from making import (
+    ANCHORED,
+    BASELINES,
+    MIXTURE,
+    cloud,
+    error,
+    generated,
+    ingested,
+    mixture,
+    run_variant,
+    small,
+    stretched_ring,
+    surrogate,
+)
 from shapes import plate, plates, renumbered
 
 DATA = plates()
@@ -120,3 +134,27 @@ def test_a_turned_copy_keeps_every_distance():
 def test_only_plane_clouds_can_be_isotropic(tmp_path):
     with pytest.raises(UserError, match="isotropic: only clouds in a plane"):
         ingested(stretched_ring(), tmp_path, inputs="a", isotropic=True)
+
+
+def test_sensors_in_other_units_are_refused(tmp_path):
+    dims, at = ("run", "well"), np.random.default_rng(0).uniform(size=(80, 2))
+    data = DATA.assign(f=(dims, at)).assign_coords(
+        well_x=(dims, at, {"units": "km"}), well_y=(dims, at), x=DATA.x.assign_attrs(units="m")
+    )
+    with pytest.raises(UserError, match=r"'well_x' lies along 'x', but they are in different units \(km, m\)"):
+        learned(data, "gno", steps=1)
+
+
+def test_a_record_on_meshes_that_differ_by_run_is_rolled_out(tmp_path):
+    data = plates(20).assign(u=plates(20).f * xr.DataArray(0.8 ** np.arange(5), {"t": np.arange(5.0)}))
+    samples = ingested(data, tmp_path, inputs="u", window={"along": "t", "ahead": 1})
+    folder = run_variant(samples, tmp_path, "gno")
+    errors = json.loads((folder / "metrics.json").read_text())["rollout"]["u_next"]
+    assert len(errors) == 4 and max(errors) < 0.5
+    assert branchtrunk.load(folder / "model").rollout(data, 2).u_next.sizes["step"] == 2
+
+
+def test_few_anchors_in_space_and_time_reach_all_of_training(tmp_path):
+    data = cloud()
+    data = data.assign(u=data.u * xr.DataArray([1, 2, 3], {"t": [0.0, 1, 2]}))
+    assert surrogate(ingested(data, tmp_path, inputs="a"), "gno", anchors=10, steps=1).predict(data).u.notnull().all()

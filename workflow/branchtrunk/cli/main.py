@@ -56,28 +56,43 @@ def predict(
     output: Annotated[Path, typer.Option("--output", "-o", help="The NetCDF file to write.")],
     at: Annotated[Path | None, typer.Option(help="A file with the coordinates to predict at.")] = None,
     steps: Annotated[int | None, typer.Option(help="Roll out: feed the output back this many times.")] = None,
+    level: Annotated[
+        float | None, typer.Option(help="Add error bars that hold this share of values, such as 0.9.")
+    ] = None,
+    whole_field: Annotated[bool, typer.Option("--whole-field", help="They hold that share of whole fields.")] = False,
     dims: Annotated[list[str] | None, typer.Option(help="Name an array's axes, as in u=run,x.")] = None,
     trusted: Trusted = False,
 ) -> None:
     """Predict the outputs for new inputs, at the training points or at others."""
-    from branchtrunk.data.files import File, find_files
-    from branchtrunk.surrogate.files import open_inputs, read_points
+    from branchtrunk.data.files import File
+    from branchtrunk.surrogate.files import find_inputs, open_inputs, read_points
 
     with _one_line_errors():
         surrogate = branchtrunk.load(model, trusted)
         layout = surrogate.model.layout
-        patterns: dict[str, list[str]] = {}
-        for text in inputs:
-            name, _, pattern = text.partition("=")
-            named = pattern and name in {field.name for field in layout.inputs}
-            patterns.setdefault(name if named else "", []).append(pattern if named else text)
-        files = find_files(patterns)
+        files = find_inputs(layout, inputs)
         _check_netcdf(output, [model, *(file.path for file in files), *([at] if at else [])])
         axes = {name: tuple(listed.split(",")) for name, _, listed in (text.partition("=") for text in dims or ())}
         with open_inputs(layout, files, axes) as given:
-            notes = surrogate.predict_to(output, given, read_points(layout, File(at)) if at else None, steps)
+            notes = surrogate.predict_to(
+                output, given, read_points(layout, File(at)) if at else None, steps, level, whole_field
+            )
     for note in notes:
         typer.echo(note, err=True)
+
+
+@app.command()
+def sweep(
+    model: Model,
+    settings: Annotated[Path, typer.Argument(help="A YAML file that says what to vary, and what to measure.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    trusted: Trusted = False,
+) -> None:
+    """Run many designs or random draws, and sum up their outputs."""
+    from branchtrunk.cli.sweep import run_sweep
+
+    with _one_line_errors():
+        typer.echo("\n".join(run_sweep(branchtrunk.load(model, trusted), settings, output)))
 
 
 @app.command()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from branchtrunk.cli.choice import choose_variants, pinn_settings
+from branchtrunk.cli.expansion import Choice, swept_studies, swept_variants
 from branchtrunk.cli.fingerprint import Code, code_digest, digest, files_digest
 from branchtrunk.cli.gpus import cluster_has_gpus, local_gpus
 from branchtrunk.cli.resources import SMALL, Need, Size
@@ -53,15 +54,15 @@ class Plan:
         """Of the studies that are generated. With one, there is no job but `generate`."""
         self.pinns: list[str] = []
         """The studies that have the PINN baseline."""
+        self.sweeps: dict[str, list[tuple[str, str]]] = {}
+        """The studies and variants that each study with a `sweep` has become."""
         self.specs: dict[str, str] = {}
         """JSON for each job, by `<rule>`, `<rule>/<study>` or `<rule>/<study>/<variant>`."""
         self.needs: dict[str, Need] = {}
         """By the same names. A shard has that of its study's `generate`, and `join/<study>` joins the shards."""
         self._variants = {name: self.config.variant(name) for name in self.config.variants}
         self._digests: dict[tuple[Any, ...], str] = {}
-        for study in self.config.run or ():
-            self._plan_study(study)
-        used = {name for variants in self.studies.values() for name in variants}
+        used = {base for name in self.config.run or () for _, _, base, _ in self._plan_sweep(name)}
         self.notes = [
             f"The variant '{name}' is not trained, because no study that is run lists it under `variants`."
             for name in user.get("variants") or {}
@@ -69,11 +70,22 @@ class Plan:
         ]
         self._add("summary", studies=list(self.studies.items()))
         template = digest((PACKAGE / "report" / "page.html.jinja").read_bytes())
-        self._add("report", studies=list(self.studies.items()), pinns=self.pinns, template=template)
+        self._add(
+            "report",
+            studies=list(self.studies.items()),
+            pinns=self.pinns,
+            generated=[*self.shards],
+            sweeps=[*self.sweeps],
+            template=template,
+        )
 
     def ingest_environment(self, study: str) -> str:
         formats = {file.format for file in self.files[study]}
         return "data" if formats <= {"netcdf", "numpy", "table"} else "formats"
+
+    def plots(self, study: str) -> list[str]:
+        settings = self.config.study(study)
+        return [*settings.plots, *(["pinn"] if settings.pinn and "costs" in settings.plots else [])]
 
     def environment(self, job: str) -> str:
         """Of a job that generates or trains."""
@@ -93,11 +105,27 @@ class Plan:
         between = [f"train/{study}/{name}" for name in self.studies[study]]
         evaluations = [f"evaluate/{study}/{name}" for name in self.studies[study]]
         # A job that waits for a job outside, which waits for the group, could never start.
+        # The figure of costs waits for the PINN, which is in no group.
+        if "pinn" in self.plots(study):
+            return None
         together = between + evaluations if rule in ("generate", "join", "ingest") else evaluations
         small = all(self.needs[each].seconds <= SMALL and not self.gpus(each) for each in (job, *together))
         return f"small_{study}" if small and self._on_cluster else None
 
-    def _plan_study(self, study: str) -> None:
+    def _plan_sweep(self, name: str) -> list[tuple[str, str, str, Choice]]:
+        """For each variant of each study: the variant that it comes from, and its swept values."""
+        members, keys = [], [*self.config.study(name).sweep]
+        for study, (values, section) in swept_studies(self.config, name).items():
+            self.config = self.config.model_copy(update={"studies": self.config.studies | {study: section}})
+            members += [
+                (study, variant, base, values | own) for variant, (base, own, _) in self._plan_study(study).items()
+            ]
+        if keys:
+            self.sweeps[name] = [each[:2] for each in members]
+            self._add(f"curves/{name}", keys=keys, members=members)
+        return members
+
+    def _plan_study(self, study: str) -> dict[str, tuple[str, Choice, Any]]:
         data, settings = self.config.data(study), self.config.study(study)
         with about(f"studies.{study}.data"):
             size, axes, physical = (self._plan_files if isinstance(data, Source) else self._plan_problem)(study, data)
@@ -106,10 +134,17 @@ class Plan:
             physical = Physical(settings.physics, Code.of(settings.physics))
         with about(f"studies.{study}"):
             physical = physical if find_physics(physical.stated, layout, axes) else Physical()
-        variants = choose_variants(study, settings, self._variants, layout, bool(physical.stated))
-        self.studies[study] = variants
+        swept = swept_variants(
+            self.config, study, choose_variants(study, settings, self._variants, layout, bool(physical.stated))
+        )
+        known = self._variants | {name: each for name, (_, _, each) in swept.items()}
+        variants = self.studies[study] = [*swept]
+        if settings.sweep:
+            choose_variants(
+                study, settings.model_copy(update={"variants": variants}), known, layout, bool(physical.stated)
+            )
         for name in variants:
-            self._plan_variant(study, name, physical, size)
+            self._plan_variant(study, name, known[name], physical, size)
         if settings.pinn:
             model = pinn_settings(study, settings, layout, bool(physical.stated))
             code = self._model_code(model) + physical.code
@@ -123,8 +158,11 @@ class Plan:
             self.pinns.append(study)
             self.needs[f"pinn/{study}"] = size.train(model, settings.pinn.instances)
         self._add(f"select/{study}", variants=variants)
-        self._add(f"figures/{study}", variants=variants)
+        if "costs" in settings.plots and study not in self.shards:
+            raise UserError(f"studies.{study}.plots: `costs` needs a problem, whose solver can be timed.")
+        self._add(f"figures/{study}", variants=variants, plots=self.plots(study))
         self.needs |= {f"select/{study}": Need(), f"figures/{study}": size.evaluate(1)}
+        return swept
 
     def _plan_problem(self, study: str, problem: BaseProblem) -> tuple[Size, Mapping[str, Any], Physical]:
         with faults_of(problem.problem):
@@ -150,8 +188,7 @@ class Plan:
         self.needs[f"ingest/{study}"] = size.ingest()
         return size, found.axes, Physical()
 
-    def _plan_variant(self, study: str, name: str, physical: Physical, size: Size) -> None:
-        settings = self._variants[name]
+    def _plan_variant(self, study: str, name: str, settings: Any, physical: Physical, size: Size) -> None:
         code, looped = self._model_code(settings), settings.iterative
         if beside := [*code.files][1:]:
             raise UserError(f"variants.{name}.model: {settings.model} imports {listing(beside)}. {ONE_FILE}")

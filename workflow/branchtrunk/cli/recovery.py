@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import IO
 
 from branchtrunk.cli.gpus import locked
-from branchtrunk.surrogate.seal import is_whole
+from branchtrunk.surrogate.seal import MODEL, TRUST, is_whole
 
 STATE = Path(".snakemake")
+# By rule, the folder that it writes.
+MODELS = {"train": "training", "evaluate": "model", "select": "best"}
 
 
 def mark_alive() -> IO[str]:
@@ -28,11 +30,14 @@ def mark_alive() -> IO[str]:
 
 
 def damaged(job: str) -> Path | None:
-    """The job's model, if that was finished and is no longer whole. Only files that changed since are read."""
+    """A model of the job's that was finished and is no longer whole. Only files that changed since are read."""
     rule, _, subject = job.partition("/")
-    folder = Path("results", subject, {"train": "model", "select": "best"}.get(rule, "."))
-    if rule not in ("train", "select") or not (stamp := folder / ".snakemake_timestamp").exists():
+    if rule not in MODELS or not (stamp := Path("results", subject, MODELS[rule], ".snakemake_timestamp")).exists():
         return None
-    files = [folder / name for name in ("model.json", "weights.safetensors")]
-    unchanged = all(each.exists() and each.stat().st_mtime_ns <= stamp.stat().st_mtime_ns for each in files)
-    return None if unchanged or is_whole(folder) else folder
+    for folder in stamp.parent.glob("seed_*") if rule == "train" else [stamp.parent]:
+        files = [folder / name for name in (*MODEL, *(() if rule == "train" else TRUST))]
+        if not all(
+            each.exists() and each.stat().st_mtime_ns <= stamp.stat().st_mtime_ns for each in files
+        ) and not is_whole(folder):
+            return folder
+    return None

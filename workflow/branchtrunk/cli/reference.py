@@ -13,6 +13,7 @@ from branchtrunk.config.reading import Csv, Spacing, Window
 from branchtrunk.config.settings import Settings
 from branchtrunk.config.source import Source, Split
 from branchtrunk.config.studies import Config, Pinn, Study
+from branchtrunk.config.sweep import Quantity, Sweep, Variation
 from branchtrunk.config.symmetry import Symmetry
 from branchtrunk.problems.shared.problem import SampleCounts
 
@@ -26,6 +27,11 @@ SECTIONS: dict[str, type[Settings]] = {
     "`data.window`": Window,
     "`data.axes.<dimension>`": Spacing,
     "`data.csv`": Csv,
+}
+SWEEP: dict[str, type[Settings]] = {
+    "The file of a [sweep](sweeps.md)": Sweep,
+    "`vary.<input>`": Variation,
+    "`quantities.<name>`": Quantity,
 }
 # Not for users to set, or said by the heading.
 HIDDEN = ("auto", "model", "problem")
@@ -41,6 +47,7 @@ def reference() -> str:
     models = {name: type(model_settings({"model": name})) for name in model_names()}
     note = "For a default of `auto`, the usual value is shown, which [training scales](config.md#defaults-and-effort)."
     parts.append(f"## `variants.<name>`\n\n{note}\n\n{_table(models)}")
+    parts += [f"## {title}\n\n{_table({'': kind})}" for title, kind in SWEEP.items()]
     return "\n\n".join(parts) + "\n"
 
 

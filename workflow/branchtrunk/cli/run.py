@@ -3,10 +3,14 @@
 import csv
 import os
 import re
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+
+import psutil
 
 from branchtrunk.cli.plan import Plan
 from branchtrunk.config.lookup import PACKAGE
@@ -29,7 +33,9 @@ def run_pipeline(config: Path, options: list[str]) -> int:
     ]
     command += ["--workflow-profile", str(ROOT / "profiles" / "default")]
     if not re.fullmatch(r"((-c|--cores)[ =]?\w+)?", " ".join(options)):
-        return subprocess.run([*command, *options], check=False).returncode
+        with subprocess.Popen([*command, *options]) as process:
+            _pass_on_stops(process.pid)
+        return process.returncode
     with about(config):
         plan = Plan(read_config(ROOT / "config" / "config.yaml"), user, ROOT / "scripts")
     for note in plan.notes:
@@ -62,12 +68,27 @@ def _names_our_profile(option: str, value: str) -> bool:
     return option == "--profile" and value in ("slurm", "profiles/slurm") and not (Path(value).exists() or own.exists())
 
 
+def _pass_on_stops(pid: int) -> None:
+    """Jobs save their work on SIGTERM. Snakemake would wait for them to finish, unless it is interrupted."""
+
+    def stop(*_: object) -> None:
+        with suppress(psutil.NoSuchProcess):
+            jobs = (snakemake := psutil.Process(pid)).children(recursive=True)
+            snakemake.send_signal(signal.SIGINT)
+            for each in jobs:
+                with suppress(psutil.NoSuchProcess):
+                    each.terminate()
+
+    signal.signal(signal.SIGTERM, stop)
+
+
 def _run_quietly(command: list[str]) -> int:
     """Show what the jobs say. Snakemake's own account is shown only if it fails and no job has said why."""
     held, explained = [], False
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
     ) as process:
+        _pass_on_stops(process.pid)
         for line in process.stdout or ():
             if FROM_JOBS.match(line):
                 explained |= line.startswith("error: ")

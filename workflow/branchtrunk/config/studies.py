@@ -15,7 +15,7 @@ from branchtrunk.errors import UserError, suggestion
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 # Folders that stand beside the studies, or beside the variants, in results/.
-RESERVED = {"studies": ("logs", "published", "specs"), "variants": ("best", "figures", "pinn")}
+RESERVED = {"studies": ("logs", "published", "specs", "sweeps"), "variants": ("best", "figures", "pinn")}
 
 # Variants beside the models themselves. A study that lists none tries those that suit its data.
 BRANCHES: dict[str, dict[str, str]] = {
@@ -56,6 +56,10 @@ class Study(Settings):
     """A Python file that states the equations and their conditions. By default, those that the problem states."""
     pinn: Pinn | None = None
     """Also solve a few test samples by a PINN each. `{}` takes the defaults."""
+    sweep: dict[str, Annotated[tuple[Any, ...], Listed, Field(min_length=1)]] = Field(default_factory=dict)
+    """Values for settings of the variants, or with `data.` in front of the data. Every combination is run."""
+    plots: Annotated[tuple[Literal["basis", "costs"], ...], Listed] = ()
+    """Further figures: the basis functions of a 1-D output, and for a problem the cost of many queries."""
 
 
 class Config(Settings):
@@ -107,10 +111,10 @@ def combine(defaults: Mapping[str, Any], user: Mapping[str, Any]) -> Config:
     for name, study in given.studies.items():
         data = study.get("data")
         alone = isinstance(data, Mapping) and ("problem" in data or "files" in data)
-        studies[name] = study if alone else _overlay(studies.get(name, {}), study)
+        studies[name] = study if alone else overlay(studies.get(name, {}), study)
     variants = {name: {"model": name} for name in model_names()} | BRANCHES | base.variants
     for name, variant in given.variants.items():
-        variants[name] = variant if "model" in variant else _overlay(variants.get(name, {}), variant)
+        variants[name] = variant if "model" in variant else overlay(variants.get(name, {}), variant)
     run = given.run or tuple(given.studies) or base.run
     shared = {key: getattr(given if key in user else base, key) for key in ("device", "effort")}
     config = Config(run=run, studies=studies, variants=variants, **shared)
@@ -118,17 +122,17 @@ def combine(defaults: Mapping[str, Any], user: Mapping[str, Any]) -> Config:
     return config
 
 
-def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in changes.items():
         nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        merged[key] = _overlay(base[key], value) if nested else value
+        merged[key] = overlay(base[key], value) if nested else value
     return merged
 
 
 def _check(config: Config) -> None:
     for section, names in (("studies", config.studies), ("variants", config.variants)):
-        _check_folder_names(section, list(names))
+        check_folder_names(section, list(names))
     for name in config.run or ():
         if name not in config.studies:
             raise UserError(f"run: there is no study '{name}'. {suggestion(name, config.studies)}")
@@ -142,7 +146,7 @@ def _check(config: Config) -> None:
                 raise UserError(f"studies.{study}.variants: there is no variant '{name}'. {hint}")
 
 
-def _check_folder_names(section: str, names: list[str]) -> None:
+def check_folder_names(section: str, names: list[str]) -> None:
     for name in names:
         if not re.fullmatch(NAME, name):
             raise UserError(f"{section}.{name}: a name is a folder. Use at most 64 letters, digits, _ and -.")

@@ -115,7 +115,7 @@ def _split_windows(records: Samples, layout: Layout, source: Source) -> tuple[Sa
         layout = layout.model_copy(
             update={"time_step": float(usual_step(np.sort(times.values))), "time_attrs": kept_attrs(times)}
         )
-    samples = Samples(layout, windows.dataset)
+    samples = Samples(layout.resized(windows.dataset.sizes), windows.dataset)
     check_values(samples)
     marks = _marks(samples, source.split.group_variable)
     several = layout.sample_dim != source.window.along

@@ -152,6 +152,8 @@ def _digests(values: np.ndarray) -> np.ndarray:
     for k in np.flatnonzero(np.isfinite(low) & np.isfinite(high)):
         # Single precision would erase a small variation on an offset.
         single = 1e-30 < max(-low[k], high[k]) < min(1e3 * (float(high[k]) - float(low[k])), 1e30)
-        content = rows[k][~np.isnan(rows[k])].astype("f4" if single else "f8").tobytes()
+        known = ~np.isnan(rows[k])
+        # Padding at the end is no difference.
+        content = np.packbits(known).tobytes().rstrip(b"\0") + rows[k][known].astype("f4" if single else "f8").tobytes()
         digests[k] = np.frombuffer(hashlib.sha256(content).digest(), np.uint16, WORDS)
     return digests

@@ -1,10 +1,11 @@
 """A first look at a study's files, which reads one sample."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
+from math import ceil
 
 import numpy as np
 import xarray as xr
@@ -103,9 +104,13 @@ def survey(source: Source, quick: bool = False, split: str = "train") -> Survey:
         with suppress(UserError):
             # If these few do not make a study, all files are opened to say why.
             found = _survey(source, [each for each in paths if each in few], several)
-            # Each kind of file may hold all the samples, or a part of them.
-            return replace(found, samples=found.samples * -(-len(paths) // len(few)))
+            share = _bytes(few) / _bytes(paths) if len(few) < len(paths) else 1
+            return replace(found, samples=ceil(found.samples / min(share or 1, len(few) / len(paths))))
     return _survey(source, paths, several)
+
+
+def _bytes(files: Iterable[File]) -> int:
+    return sum(part.stat().st_size for file in files for part in file.parts)
 
 
 def _survey(source: Source, paths: list[File], several: bool) -> Survey:

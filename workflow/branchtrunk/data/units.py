@@ -1,6 +1,7 @@
 """Brings variables to the units of a reference. Dates and longitudes are converted, and nothing else is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -77,20 +78,22 @@ def goes_round(name: str, variable: xr.Variable) -> bool:
 
 
 def without_jump(name: str, variable: xr.Variable) -> xr.Variable | None:
-    """The longitudes of a region that crosses their seam, as from 170 to 190. None for any other axis."""
-    if (
-        variable.dims != (name,)
-        or variable.dtype.kind not in "fiu"
-        or variable.size < 3
-        or not goes_round(name, variable)
-    ):
-        return None
-    turn = np.sort(variable.values).astype(float)
-    steps = np.diff(turn)
-    if not 0 < turn[0] + 360 - turn[-1] <= 1.5 * np.median(steps) < steps.max() / 2:
+    """The longitudes of a region that crosses their seam, as from 170 to 190. None for any other variable."""
+    if variable.dtype.kind not in "fiu" or not goes_round(name, variable):
         return None
     values = variable.values.astype(float)
-    return xr.Variable(name, np.where(values <= turn[steps.argmax()], values + 360, values), variable.attrs)
+    steps = np.diff(turn := np.unique(values[np.isfinite(values)]))
+    # An axis that goes all the way round has no gap, and scattered points have small ones.
+    even = 0 < turn[0] + 360 - turn[-1] <= 1.5 * np.median(steps) < steps.max() / 2
+    if not (even if variable.dims == (name,) else 180 < steps.max() < 360):
+        return None
+    return xr.Variable(variable.dims, np.where(values <= turn[steps.argmax()], values + 360, values), variable.attrs)
+
+
+def like_coordinates(
+    names: Iterable[str], variables: Mapping[Any, xr.Variable], references: Mapping[str, xr.Variable]
+) -> dict[str, xr.Variable]:
+    return {name: like_coordinate(name, variables[name], references[name]) for name in names}
 
 
 def as_dates(variable: xr.Variable) -> xr.Variable:

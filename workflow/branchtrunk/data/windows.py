@@ -94,18 +94,26 @@ def cut_windows(dataset: xr.Dataset, layout: Layout, source: Source, window: Win
     variables = {name: at(name, 0) for name in source.sampled}
     variables |= {field.name: at(field.name, lags(window) if LAG in field.dims else 0) for field in layout.inputs}
     variables |= {output_name(name, source): at(name, window.ahead) for name in source.outputs}
+    clouds = [block for block in layout.blocks if block.kind == "cloud"]
+    placing = [name for block in clouds for name in (*block.coordinates, block.cells) if name]
+    variables |= {name: at(name, 0) for name in placing if dim in dataset[name].dims}
     labels = dataset[along].variable[presents].to_base_variable()
     if dim != along:
         names = np.char.add(label_text(dataset.variables[dim])[runs], np.char.add(":", label_text(labels)))
         labels = xr.Variable(dim, names)
     shared = dataset.drop_dims({dim, along}, errors="ignore")
     coordinates = {dim: labels} | ({LAG: lags(window)} if window.history > 1 else {})
-    cut = shared.assign(variables).assign_coords(coordinates)
+    cut = (
+        shared.assign(variables)
+        .assign_coords(coordinates)
+        .set_coords([name for block in clouds for name in block.coordinates])
+    )
     possible = count * len(range(window.history - 1, dataset.sizes[along] - window.ahead, window.stride))
     whole = np.ones(len(runs), dtype=bool)
     for field in layout.fields:
         missing = cut[field.name].isnull()
-        lacking = (missing & ~missing.all(dim)).any(field.dims) if field in layout.inputs else missing.all(field.dims)
+        complete = field in layout.inputs and not field.on_cloud
+        lacking = (missing & ~missing.all(dim)).any(field.dims) if complete else missing.all(field.dims)
         whole &= ~lacking.values
     return Windows(cut.isel({dim: whole}), runs[whole], presents[whole], possible - int(whole.sum()))
 

@@ -1,27 +1,29 @@
 """Measures a trained variant, through the same path that users predict by, a few samples at a time."""
 
 import json
-from collections import deque
-from functools import partial
+import shutil
+import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from branchtrunk.atomic import replacing, write_json
+from branchtrunk.data.layout import SPLITS
 from branchtrunk.data.samples import Samples
-from branchtrunk.evaluation.errors import NAMES, Tally, predicted_values, residuals
+from branchtrunk.evaluation.basis import basis_functions
+from branchtrunk.evaluation.calibration import coverage, fit_trust
+from branchtrunk.evaluation.errors import NAMES, residuals
+from branchtrunk.evaluation.judge import Judge
 from branchtrunk.evaluation.rollout import roll_out_test
-from branchtrunk.memory import EVALUATION
-from branchtrunk.metrics import Yardstick
+from branchtrunk.memory import EVALUATION, PIECE
 from branchtrunk.physics.residuals import check
 from branchtrunk.physics.source import Stated, find_physics
-from branchtrunk.physics.statement import Physics
 from branchtrunk.provenance import provenance
 from branchtrunk.surrogate.predict import Surrogate
-from branchtrunk.surrogate.stream import appended
 from branchtrunk.surrogate.trained import Trained
+from branchtrunk.surrogate.trust import FLAG
 
 
 def evaluate(
@@ -36,9 +38,12 @@ def evaluate(
     mem_mb: int | None = None,
     spec: dict[str, Any] | None = None,
 ) -> None:
-    """`validation` gets the one number that selection may see. The test set is in the other two."""
+    """`model` gets the best seed, with its error bars, and `validation` the one number that selection may see.
+
+    The test set reaches only `predictions` and `metrics`.
+    """
     record = json.loads((training / "record.json").read_bytes())
-    seen, held_out, test = Samples.open(data, "train", "validation", "test")
+    seen, held_out, calibration, test = Samples.open(data, *SPLITS)
     judge = Judge(seen, EVALUATION.samples(mem_mb, test.layout.values))
     if physics := find_physics(stated, test.layout, test.variables):
         check(physics)
@@ -47,7 +52,15 @@ def evaluate(
         # An odd test sample counts with the error that it has.
         return Surrogate(Trained.load(folder, trusted), guarded=False)
 
-    best, best_seed, first = load(model), record["best_seed"], next(test.pieces(judge.at_once))
+    best_seed, first = record["best_seed"], next(test.pieces(judge.at_once))
+    best = load(training / f"seed_{best_seed}")
+    trust = fit_trust(best, seen, held_out, calibration, min(judge.at_once, max(16, 2 * PIECE // test.layout.values)))
+    best = Surrogate(replace(best.model, trust=trust), guarded=False)
+    with replacing(model) as scratch:
+        shutil.copytree(training / f"seed_{best_seed}", scratch, copy_function=shutil.copyfile)
+        trust.save(scratch)
+    began, flags = time.perf_counter(), best.predict(first.dataset)[FLAG]
+    seconds = (time.perf_counter() - began) / len(first)
     growth, rolled = roll_out_test(best, first)
     with replacing(predictions) as scratch:
         tallies = {
@@ -58,6 +71,8 @@ def evaluate(
         }
         if rolled is not None:
             rolled.to_netcdf(scratch, "a", engine="netcdf4", group="rollout")
+        if (basis := basis_functions(best.model)) is not None:
+            basis.to_netcdf(scratch, "a", engine="netcdf4", group="basis")
     outputs, settings = test.layout.outputs, best.model.settings
     by_seed = {
         str(seed): {field.name: each[field.name].errors() if each else dict.fromkeys(NAMES) for field in outputs}
@@ -65,7 +80,9 @@ def evaluate(
     }
     measured = residuals(physics, best.predict(first.dataset), first) if physics else {}
     equations = [measured[each.name]["relative"] for each in physics.residuals if not each.face] if physics else []
-    write_json(validation, {"score": judge.score(best, held_out, physics)})
+    score = judge.score(best, held_out, physics)
+    used = seen.take(np.arange(min(record["labelled"] or len(seen), len(seen), 100)))
+    write_json(validation, {"score": score})
     write_json(
         metrics,
         {
@@ -83,46 +100,13 @@ def evaluate(
             "residuals": measured,
             "poles": {name: polar for name, each in tallies[best_seed].items() if (polar := each.polar()) is not None},
             "rollout": growth,
+            "coverage": coverage(best, first),
+            "flagged": float(flags.mean()),
+            "scores": {"training": judge.score(best, used, physics), "validation": score},
+            "has_basis": basis is not None,
+            "solves": record["labelled"] and record["labelled"] + len(held_out),
+            "predict_seconds": seconds,
             "settings": settings.model_dump(mode="json"),
             "provenance": {"training": best.model.provenance, "evaluation": provenance(spec or {}, test.digest()[:24])},
         },
     )
-
-
-class Judge:
-    def __init__(self, training: Samples, at_once: int) -> None:
-        self.at_once, self.fields = at_once, training.layout.outputs if training.layout.labelled else ()
-        self.yardsticks = {
-            field.name: Yardstick.over(
-                partial(training.values_in_pieces, field, at_once), not field.on_cloud, training.areas(field)
-            )
-            for field in self.fields
-        }
-
-    def tallies(self, surrogate: Surrogate, test: Samples, path: Path | None = None) -> dict[str, Tally]:
-        """By output, if there are labels. The predictions are written to `path`."""
-        tallies = {field.name: Tally(field, self.yardsticks[field.name]) for field in self.fields}
-
-        def predicted(piece: Samples) -> xr.Dataset:
-            fields = surrogate.predict(piece.dataset)
-            for each in tallies.values():
-                each.add(fields, piece, exact=surrogate.model.settings.label_free)
-            return fields.assign_attrs(surrogate.model.file_attrs)
-
-        results = map(predicted, test.pieces(self.at_once))
-        deque(appended(path, results, test.dataset, test.layout.sample_dim) if path else results, maxlen=0)
-        return tallies
-
-    def score(self, surrogate: Surrogate, held_out: Samples, physics: Physics | None) -> float:
-        total = 0.0
-        for piece in held_out.pieces(self.at_once):
-            fields = surrogate.predict(piece.dataset)
-            values = {field.name: predicted_values(fields, field, piece) for field in piece.layout.outputs}
-            if physics and not self.fields:
-                return float(np.mean([each["relative"] or 0 for each in residuals(physics, fields, piece).values()]))
-            total += len(piece) * float(
-                np.mean(
-                    [self.yardsticks[each.name].score(values[each.name], piece.values(each)) for each in self.fields]
-                )
-            )
-        return total / len(held_out)

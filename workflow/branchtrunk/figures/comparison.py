@@ -89,10 +89,10 @@ def draw_losses(histories: Mapping[str, list[dict[str, Any]]], colours: Colours,
     return figure
 
 
-def plain_powers(axis: Axis) -> None:
+def plain_powers(axis: Axis, text: str = "") -> None:
     """Matplotlib's own labels for a log scale are formulas, which the style turns off."""
     low, high = axis.get_view_interval()
-    text = "{x:.2e}" if high < 2 * low else "{x:.0e}"
+    text = text or ("{x:.2e}" if high < 2 * low else "{x:.0e}")
     axis.set_major_formatter(text)
     if high < 50 * low:
         axis.set_minor_locator(LogLocator(subs=(2, 5) if high > 4 * low else "auto"))

@@ -1,7 +1,6 @@
 """All the figures of one study."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,26 +11,28 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from branchtrunk.atomic import replacing
+from branchtrunk.costs import pinn_cost, solver_cost, surrogate_cost
 from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples, open_lazily
 from branchtrunk.figures.cases import Prediction, draw_cases
 from branchtrunk.figures.comparison import draw_errors, draw_labels, draw_losses
 from branchtrunk.figures.rollout import draw_growth
-from branchtrunk.figures.style import STYLE, variant_colours
+from branchtrunk.figures.style import STYLE, file_stem, variant_colours
+from branchtrunk.figures.trust import draw_bases, draw_calibration, draw_costs
 from branchtrunk.metrics import ratios, relative_l2, sample_norms
 
 SAMPLES = 4
 MOST_COMPONENTS = 3
 
 
-def draw_study(variants: Sequence[str], study: Path, figures: Path) -> None:
+def draw_study(variants: Sequence[str], study: Path, figures: Path, plots: Sequence[str] = ()) -> None:
     with rc_context(STYLE), replacing(figures) as scratch:
         scratch.mkdir()
-        for name, figure in study_figures(variants, study):
+        for name, figure in study_figures(variants, study, plots):
             figure.savefig(scratch / f"{name}.png")
 
 
-def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, Figure]]:
+def study_figures(variants: Sequence[str], study: Path, plots: Sequence[str] = ()) -> Iterator[tuple[str, Figure]]:
     colours = variant_colours(variants)
     best = json.loads((study / "best" / "selection.json").read_bytes())["best"]
     metrics, records = (
@@ -45,6 +46,21 @@ def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, F
         yield "labels", draw_labels(metrics, study.name)
     if histories := {variant: each["histories"] for variant, each in records.items() if each["histories"][0]["steps"]}:
         yield "loss", draw_losses(histories, colours, study.name)
+    if any(metrics[best]["coverage"].values()):
+        yield "calibration", draw_calibration(metrics[best]["coverage"], study.name)
+    # Of a sweep's variants, the last of each kind.
+    few = [*{name.partition("-")[0]: name for name in variants}.values()]
+    if "costs" in plots:
+        others = {"solver": solver_cost(study)} | ({"a PINN each": pinn_cost(study)} if "pinn" in plots else {})
+        yield (
+            "costs",
+            draw_costs(
+                {name: surrogate_cost(metrics[name], others["solver"]) for name in few}, others, colours, study.name
+            ),
+        )
+    if "basis" in plots and (having := [name for name in few if metrics[name]["has_basis"]][:4]):
+        bases = {name: xr.load_dataset(study / name / "predictions.nc", group="basis") for name in having}
+        yield "basis", draw_bases(bases, test.layout.outputs[0].coordinates[0], study.name)
     if metrics[best]["rollout"]:
         yield "rollout", draw_growth(metrics, colours, study.name)
     followed = any(each[0] is not None for each in metrics[best]["rollout"].values())
@@ -55,7 +71,7 @@ def study_figures(variants: Sequence[str], study: Path) -> Iterator[tuple[str, F
         chosen = sorted({sample for _, rows in pages.values() for sample in rows.values()})
         cases = test.take(np.array(chosen)).loaded()
         values = cases.predicted(field, predicted.isel({test.layout.sample_dim: chosen}))
-        stem = field.name if re.fullmatch(r"[\w-]+", field.name) else f"output{number}"
+        stem = file_stem(field.name, number)
         components = min(field.components, MOST_COMPONENTS) if field.points > 1 else 1
         for component in range(components):
             prediction = Prediction(field, component, values, best, colours[best])

@@ -1,5 +1,6 @@
 """What all figures share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 from zlib import crc32
@@ -36,6 +37,11 @@ def variant_colours(variants: Sequence[str]) -> dict[str, Colour]:
         free = [each for each in spare[first:] + spare[:first] if each not in colours.values()] or [spare[first]]
         colours[name] = PALETTE[models.index(name)] if name in models else free[0]
     return colours
+
+
+def file_stem(name: str, number: int) -> str:
+    """For an output, whose name comes from a user's file."""
+    return name if re.fullmatch(r"[\w-]+", name) else f"output{number}"
 
 
 def label(name: str, attrs: Mapping[str, str]) -> str:

@@ -59,6 +59,8 @@ class BaseNetwork(nn.Module, ABC):
     """A model's `Network` is built from its settings, the layout, and the tables that `prepare` returned."""
 
     dtype: ClassVar[torch.dtype] = torch.float32
+    has_basis: ClassVar[bool] = False
+    """Whether an output is a sum over the columns that `trunk` gives."""
     pointwise: bool = True
     """Whether `forward` can be given some of an output's points, and not only all."""
 

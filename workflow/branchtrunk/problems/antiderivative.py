@@ -18,6 +18,8 @@ class Problem(BaseProblem):
 
     points: Points = 100
     """Along x, and along y."""
+    amplitude: Positive = 1
+    """Multiplies the random input."""
     length_scale: Positive = 0.2
     """Of the Gaussian process."""
 
@@ -37,7 +39,7 @@ class Problem(BaseProblem):
 
     def solve(self, draws: np.ndarray) -> dict[str, np.ndarray]:
         x = self.axes()["x"].values
-        u = correlate(draws, covariance(x, self.length_scale))
+        u = self.amplitude * correlate(draws, covariance(x, self.length_scale))
         return {"u": u, "s": integrate(u, x)}
 
 

@@ -21,6 +21,8 @@ class Problem(BaseProblem):
     symmetries: ClassVar = (Symmetry(negate=("u", "s")),)
 
     times: Points = 100
+    amplitude: Positive = 1
+    """Multiplies the random input."""
     length_scale: Positive = 0.2
     final_time: Annotated[Positive, Field(le=20)] = 1
     """The last t."""
@@ -45,7 +47,7 @@ class Problem(BaseProblem):
 
     def solve(self, draws: np.ndarray) -> dict[str, np.ndarray]:
         t = self.axes()["t"].values
-        u = correlate(draws, covariance(t, self.length_scale))
+        u = self.amplitude * correlate(draws, covariance(t, self.length_scale))
         return {"u": u, "s": swing(u, t)}
 
 

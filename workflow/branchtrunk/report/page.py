@@ -1,32 +1,66 @@
-"""The report: one page with every study's table and figures, which needs no server and no network."""
+"""The report: one page with every study's verdict, table and figures, which needs no server and no network."""
 
 import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from branchtrunk.atomic import write_text
 from branchtrunk.report.summary import study_rows
+from branchtrunk.report.verdict import duration, verdict
+
+# By the first word of a figure's name, in the order of the page.
+CAPTIONS = {
+    "errors": "The test error of each variant.",
+    "labels": "The error against the number of labelled samples.",
+    "extremes": "The median and the worst test case of the best variant.",
+    "samples": "The first test cases of the best variant.",
+    "rollout": "The surrogate, fed its own outputs.",
+    "calibration": "On the diagonal, the error bars hold what they promise.",
+    "costs": "The time that a number of queries takes, on the hardware of this run.",
+    "basis": "The functions that the output is a sum of.",
+    "loss": "The course of training.",
+}
 
 
-def write_report(studies: Mapping[str, Sequence[str]], pinns: Sequence[str], results: Path, report: Path) -> None:
-    sections = [
-        {
-            "name": study,
-            "rows": list(study_rows(results / study, variants)),
-            "pinn": json.loads((results / study / "pinn/metrics.json").read_bytes()) if study in pinns else None,
-            "figures": {
-                path.stem: b64encode(path.read_bytes()).decode()
-                for path in sorted(
-                    (results / study / "figures").glob("*.png"), key=lambda path: (path.stem == "loss", path)
-                )
-            },
-        }
-        for study, variants in studies.items()
+def write_report(spec: Mapping[str, Any], results: Path, report: Path) -> None:
+    """The spec lists the `studies` with their variants, the `sweeps`, and what is `generated` or has `pinns`."""
+    studies = [
+        _section(results / study, variants, study in spec["generated"], study in spec["pinns"])
+        for study, variants in spec["studies"]
     ]
+    sweeps = {name: _embedded(results / "sweeps" / f"{name}.png") for name in spec["sweeps"]}
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    write_text(report, environment.get_template("page.html.jinja").render(studies=sections))
+    environment.filters["duration"] = duration
+    write_text(report, environment.get_template("page.html.jinja").render(studies=studies, sweeps=sweeps))
+
+
+def _section(study: Path, variants: Sequence[str], generated: bool, has_pinn: bool) -> dict[str, Any]:
+    metrics = {variant: json.loads((study / variant / "metrics.json").read_bytes()) for variant in variants}
+    best = json.loads((study / "best/selection.json").read_bytes())["best"]
+    figures = [
+        (path.stem, caption, _embedded(path))
+        for kind, caption in CAPTIONS.items()
+        for path in sorted((study / "figures").glob(f"{kind}*.png"))
+    ]
+    return {
+        "name": study.name,
+        "best": best,
+        "verdict": verdict(study, metrics, best, generated),
+        "rows": list(study_rows(study, variants)),
+        "pinn": json.loads((study / "pinn/metrics.json").read_bytes()) if has_pinn else None,
+        "figures": figures,
+        "settings": metrics[best]["settings"],
+        "provenance": metrics[best]["provenance"]["training"],
+    }
+
+
+def _embedded(path: Path) -> dict[str, Any]:
+    """A PNG file has its width in bytes 16 to 20."""
+    content = path.read_bytes()
+    return {"data": b64encode(content).decode(), "width": int.from_bytes(content[16:20])}

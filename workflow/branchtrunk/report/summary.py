@@ -1,24 +1,17 @@
 """The table of all results: one row for each study, variant and output."""
 
-import csv
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
-from branchtrunk.atomic import replacing
-
-# A spreadsheet runs a cell that starts with one of these as a formula.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from branchtrunk.tables import write_table
 
 
 def write_summary(studies: Mapping[str, Sequence[str]], results: Path, summary: Path) -> None:
     rows = [row for study, variants in studies.items() for row in study_rows(results / study, variants)]
-    with replacing(summary) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
+    write_table(summary, [*rows[0]], (row.values() for row in rows))
 
 
 def study_rows(study: Path, variants: Sequence[str]) -> Iterator[dict[str, Any]]:
@@ -50,9 +43,3 @@ def study_rows(study: Path, variants: Sequence[str]) -> Iterator[dict[str, Any]]
                 "code_digest": metrics["provenance"]["training"]["code"],
                 "data_digest": metrics["provenance"]["training"]["data"],
             }
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value

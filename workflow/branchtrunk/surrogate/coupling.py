@@ -7,10 +7,12 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.data.layout import Field
-from branchtrunk.data.units import as_dates, in_units
+from branchtrunk.data.units import in_units
 from branchtrunk.errors import UserError, listing
 from branchtrunk.surrogate.predict import Surrogate
+from branchtrunk.surrogate.result import labelled_inputs
 from branchtrunk.surrogate.trained import Trained
+from branchtrunk.surrogate.trust import FLAG
 
 TRIAL = "trial"
 
@@ -72,15 +74,11 @@ class System:
         twins = []
         for model, field, part in self._parts(normals):
             values = model.scales[field.name].backward(model.priors[field.name].at(part))
-            placing = {*field.coordinates, *(model.layout.labels.get(dim, dim) for dim in field.dims)}
-            coordinates = {name: as_dates(model.geometry[name]) for name in placing & {*model.geometry}}
-            shaped = values.reshape(-1, *field.sizes.values())
-            fields[field.name] = xr.DataArray(shaped, coordinates, (TRIAL, *field.sizes), field.name, field.attrs)
+            fields[field.name] = labelled_inputs(model, {field.name: values}, TRIAL)[field.name]
         for surrogate in self.order:
             given: dict[Hashable, xr.DataArray] = {**self.known.data_vars, **fields}
-            for name, each in surrogate.predict(
-                _joined([given[each.name] for each in surrogate.model.layout.inputs])
-            ).items():
+            predicted = surrogate.predict(_joined([given[each.name] for each in surrogate.model.layout.inputs]))
+            for name, each in predicted.drop_vars(FLAG, errors="ignore").items():
                 each = each if TRIAL in each.dims else each.expand_dims({TRIAL: len(normals)})
                 if name in given:
                     in_units(str(name), given[name].variable, each.attrs, "as a surrogate's output")

@@ -8,7 +8,7 @@ import xarray as xr
 
 from branchtrunk.config.reading import Reading
 from branchtrunk.data.assemble import match
-from branchtrunk.data.files import File
+from branchtrunk.data.files import File, find_files
 from branchtrunk.data.layout import LAG, Field, Layout
 from branchtrunk.data.missing import load_values
 from branchtrunk.data.opening import open_file
@@ -16,6 +16,16 @@ from branchtrunk.data.padding import evened
 from branchtrunk.data.request import is_unnamed
 from branchtrunk.data.stack import labelled, run_names
 from branchtrunk.errors import UserError, listing
+
+
+def find_inputs(layout: Layout, texts: Sequence[str]) -> list[File]:
+    """Paths or patterns. `NAME=FILE` says which input a bare array is."""
+    patterns: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, pattern = text.partition("=")
+        named = pattern and name in {field.name for field in layout.inputs}
+        patterns.setdefault(name if named else "", []).append(pattern if named else text)
+    return find_files(patterns)
 
 
 @contextmanager
@@ -46,11 +56,8 @@ def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str
                 }
             )
             if len(files) > 1:
-                dataset = load_values(
-                    dataset[
-                        [name for name in dataset.variables if name in {*wanted, *layout.geometry, layout.sample_dim}]
-                    ]
-                )
+                used = {*wanted, *layout.geometry, layout.sample_dim, *placing}
+                dataset = load_values(dataset.drop_vars([name for name in dataset.variables if name not in used]))
                 stack.close()
             held = tuple(name for name in wanted if name in dataset.variables) or (str(file),)
             groups.setdefault(held, []).append((file, dataset))

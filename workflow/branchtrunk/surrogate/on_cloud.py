@@ -1,14 +1,13 @@
 """The placement of an output whose points differ by sample."""
 
-from typing import cast
-
 import numpy as np
 import torch
 import xarray as xr
 
-from branchtrunk.data.arrays import Variables, block_points
+from branchtrunk.data.arrays import block_points
 from branchtrunk.data.cells import block_simplices, own_corners
 from branchtrunk.data.layout import Field
+from branchtrunk.data.units import like_coordinates
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.on_mesh import Mesh
 from branchtrunk.surrogate.placement import Placement
@@ -56,7 +55,7 @@ class OnCloud(Placement):
             whose = samples_named(faulty.any(axis=1), self._inputs, self._sample_dim) if points.ndim == 3 else ""
             raise UserError(
                 f"'{self.field.name}' cannot be predicted at {where}{whose}: that point has no neighbours, for it lies "
-                "beyond the model's `radius` from all the points of training."
+                "too far from all the points of training."
             )
 
     def _off_mesh(self) -> np.ndarray | bool:
@@ -72,7 +71,7 @@ class OnCloud(Placement):
         block = block.model_copy(update={"shape": (inputs.sizes[block.dims[0]],)})
         count, first = inputs.sizes.get(dim, 1), self.field.coordinates.index(block.coordinates[0])
         cells = own_corners(inputs.variables[block.cells], dim, block.size)
-        nodes = block_points(block, cast(Variables, inputs.variables), dim)
+        nodes = block_points(block, like_coordinates(block.coordinates, inputs.variables, self.model.geometry), dim)
         targets = self.query.points[..., first : first + len(block.coordinates)]
         outside = np.zeros((count, targets.shape[-2]), dtype=bool)
         arrays = (np.broadcast_to(each, (count, *each.shape[-2:])) for each in (cells.values, nodes, targets))

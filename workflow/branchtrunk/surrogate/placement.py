@@ -8,6 +8,7 @@ import torch
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points, field_points
+from branchtrunk.data.units import like_coordinates
 from branchtrunk.surrogate.interpolation import Interpolation
 from branchtrunk.surrogate.namespace import with_tensors
 from branchtrunk.surrogate.query import Query
@@ -85,7 +86,14 @@ class InterpolatedBySample(Placement):
         for sample, (values, row) in enumerate(zip(self._unscale(scaled), result, strict=True), samples.start):
             own = cast(Variables, self._inputs.isel({self._sample_dim: sample}, missing_dims="ignore").variables)
             moved = [
-                replace(each, points=block_points(each.block, own, "")) if each.block.per_sample else each
+                replace(
+                    each,
+                    points=block_points(
+                        each.block, like_coordinates(each.block.coordinates, own, self.model.geometry), ""
+                    ),
+                )
+                if each.block.per_sample
+                else each
                 for each in nodes
             ]
             interpolation = Interpolation(moved, points[sample] if points.ndim == 3 else points)

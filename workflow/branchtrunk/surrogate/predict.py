@@ -1,16 +1,17 @@
 """The one prediction path, for users and for `evaluate` alike."""
 
-from collections.abc import Iterator
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import torch
 import xarray as xr
 
 from branchtrunk.errors import UserError
+from branchtrunk.surrogate.bands import Level
+from branchtrunk.surrogate.forward import forward
+from branchtrunk.surrogate.gradient import Wanted, gradient
 from branchtrunk.surrogate.on_cloud import OnCloud
 from branchtrunk.surrogate.placement import Interpolated, InterpolatedBySample, Placement
 from branchtrunk.surrogate.query import Query, checked_points, make_query
@@ -21,10 +22,7 @@ from branchtrunk.surrogate.result import Result
 from branchtrunk.surrogate.sensors import Readings, check_meshes, in_training_order, read_sensors, sample_dimension
 from branchtrunk.surrogate.stream import write_in_pieces
 from branchtrunk.surrogate.trained import Trained
-
-# The numbers in one piece of work. Pieces this small stay in the processor's cache.
-PIECE = 2**19
-MOST_SAMPLES = 256
+from branchtrunk.surrogate.trust import FLAG
 
 
 class Surrogate:
@@ -45,16 +43,31 @@ class Surrogate:
         )
         return f"<Surrogate {self.model.settings.model}: {inputs} -> {outputs}>"
 
-    def predict(self, inputs: xr.Dataset, at: xr.Dataset | None = None) -> xr.Dataset:
+    def predict(
+        self, inputs: xr.Dataset, at: xr.Dataset | None = None, level: float | None = None, whole_field: bool = False
+    ) -> xr.Dataset:
         """The outputs for `inputs`, which has the training inputs with or without the sample dimension.
 
         They lie at the training points, or at the coordinates in `at`. Then `<output>_outside` marks the
         points beyond the trained domain, where the output is NaN.
+
+        With a `level`, that share of true values lies between `<output>_lower` and `<output>_upper`. With
+        `whole_field`, that share of samples does so at every point.
         """
         _check_types(inputs, at)
+        band = _level(level, whole_field)
         if is_record(self.model.layout, inputs):
-            return over_record(self.model.layout, inputs, partial(self._predict, at=at))
-        return self._predict(inputs, at)
+            return over_record(self.model.layout, inputs, partial(self._predict, at=at, level=band))
+        return self._predict(inputs, at, level=band)
+
+    def gradient(self, inputs: xr.Dataset, quantity: Wanted) -> xr.Dataset:
+        """The derivatives of one number from each sample, by each input at each sensor of training.
+
+        `quantity` is written as in a sweep, such as `{"max": "T"}`, or is a function from a dict of the outputs as
+        torch tensors to a tensor `(sample,)`. Its values come back as the coordinate `quantity`.
+        """
+        _check_types(inputs, None)
+        return gradient(self.model, inputs, quantity)
 
     def rollout(self, inputs: xr.Dataset, steps: int) -> xr.Dataset:
         """The outputs of that many steps, along `step`, where each step's output is the next one's input."""
@@ -62,7 +75,13 @@ class Surrogate:
         return roll_out(self.model.layout, on_training_axes(self.model, inputs), steps, partial(self._predict, at=None))
 
     def predict_to(
-        self, path: str | PathLike[str], inputs: xr.Dataset, at: xr.Dataset | None = None, steps: int | None = None
+        self,
+        path: str | PathLike[str],
+        inputs: xr.Dataset,
+        at: xr.Dataset | None = None,
+        steps: int | None = None,
+        level: float | None = None,
+        whole_field: bool = False,
     ) -> list[str]:
         """Like `predict`, or with `steps` like `rollout`, but to a NetCDF file and in bounded memory.
 
@@ -71,6 +90,8 @@ class Surrogate:
         _check_types(inputs, at)
         if steps is not None and at is not None:
             raise UserError("A rollout stays at the training points, so it cannot be asked at others.")
+        if (band := _level(level, whole_field)) and steps is not None:
+            raise UserError("Error bars are calibrated on one step, so a rollout has none.")
         layout, interpolated, shared = self.model.layout, set[str](), list[Result]()
         if record := is_record(layout, inputs):
             assert layout.window
@@ -86,25 +107,28 @@ class Surrogate:
             fields = (
                 self.rollout(given, steps)
                 if steps is not None
-                else self.predict(given, points)
+                else self.predict(given, points, level, whole_field)
                 if record
-                else self._predict(given, points, shared)
+                else self._predict(given, points, shared, band)
             )
             interpolated.update(fields.attrs.values())
             return fields.assign_attrs(self.model.file_attrs)
 
         flags = write_in_pieces(piece, inputs, dim, Path(path))
         notes = [f"Interpolated to the training sensors: {names}." for names in interpolated]
+        notes += [flagged_note(*flags.pop(FLAG))] if FLAG in flags else []
         return notes + [
             f"{count} points lie outside the trained domain, and are NaN: see {name}."
-            for name, count in flags.items()
+            for name, (count, _) in flags.items()
             if count
         ]
 
-    def _predict(self, inputs: xr.Dataset, at: xr.Dataset | None, kept: list[Result] | None = None) -> xr.Dataset:
+    def _predict(
+        self, inputs: xr.Dataset, at: xr.Dataset | None, kept: list[Result] | None = None, level: Level | None = None
+    ) -> xr.Dataset:
         """`kept` holds what was worked out for these points, if it does not depend on the samples."""
         if at is not None and (finer := regridded(self.model, inputs, at)):
-            return Surrogate(finer)._predict(inputs, at, kept)
+            return Surrogate(finer)._predict(inputs, at, kept, level)
         inputs = in_training_order(self.model, inputs)
         check_meshes(self.model.layout, inputs, sample_dimension(self.model, inputs))
         readings = read_sensors(self.model, inputs, self._guarded)
@@ -113,8 +137,8 @@ class Surrogate:
             result = kept[0] if kept else self._result(inputs, at, readings)
             if not any(each.by_sample for each in result.placements):
                 kept[:] = [result]
-            values = self._evaluate(readings, result.placements)
-        return result.dataset(inputs, readings, values)
+            forecast = forward(self.model, readings, result.placements, level)
+        return result.dataset(inputs, readings, forecast)
 
     def _result(self, inputs: xr.Dataset, at: xr.Dataset | None, readings: Readings) -> Result:
         model, dim = self.model, readings.sample_dim or ""
@@ -125,30 +149,6 @@ class Surrogate:
         for each in placements if self._guarded else ():
             each.check_reach()
         return Result(placements, at)
-
-    def _evaluate(self, readings: Readings, placements: list[Placement]) -> list[np.ndarray]:
-        """`(sample, component, point)` for each output."""
-        network, layout = self.model.network, self.model.layout
-        results = [np.empty((len(readings), each.field.components, each.query.points.shape[-2])) for each in placements]
-        points = max(each.points.shape[-2] for each in placements)
-        width = max(network.pair_width, 64 if any(each.points.ndim == 3 for each in placements) else 1)
-        together = int(np.clip(PIECE // max(1, points * width), 1 if width > 1 else 16, MOST_SAMPLES))
-        for samples in _pieces(len(readings), together):
-            scaled = [
-                values[samples] if self.model.is_set(field) else self.model.scales[field.name].as_input(values[samples])
-                for field, values in zip(layout.inputs, readings.values, strict=True)
-            ]
-            code = network.encode([torch.from_numpy(each).to(network.dtype) for each in scaled])
-            parts = [
-                network(code, [each.basis(samples, span) for each in placements])
-                for span in _pieces(
-                    max(points, 1), max(1, PIECE // (together * width)) if network.pointwise else points
-                )
-            ]
-            for placement, result, pieces in zip(placements, results, zip(*parts, strict=True), strict=True):
-                whole = pieces[0] if len(pieces) == 1 else torch.cat(pieces, dim=2)
-                placement.finish(whole.numpy(), samples, result[samples])
-        return results
 
 
 def _place(model: Trained, output: int, query: Query, inputs: xr.Dataset, sample_dim: str) -> Placement:
@@ -162,11 +162,17 @@ def _place(model: Trained, output: int, query: Query, inputs: xr.Dataset, sample
     return Interpolated(model, output, query)
 
 
+def _level(share: float | None, whole: bool) -> Level | None:
+    if whole and share is None:
+        raise UserError("A band for the whole field needs a `level`.")
+    return None if share is None else Level(share, whole)
+
+
 def _check_types(inputs: object, at: object) -> None:
     for name, given in (("inputs", inputs), *([] if at is None else [("at", at)])):
         if not isinstance(given, xr.Dataset):
             raise UserError(f"`{name}` must be an xarray.Dataset, not {type(given).__name__}.")
 
 
-def _pieces(total: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, total, size))
+def flagged_note(count: int, samples: int) -> str:
+    return f"{count:,} of {samples:,} samples are unlike those of training" + (f": see {FLAG}." if count else ".")

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 KEY = "sha256"
+# Each is a description and its tensors. A model that was not calibrated lacks the second pair.
+MODEL, TRUST = ("model.json", "weights.safetensors"), ("trust.json", "trust.safetensors")
 
 
 def seal(description: dict[str, Any], weights: bytes) -> str:
@@ -20,9 +22,11 @@ def is_sealed(description: dict[str, Any], weights: bytes) -> bool:
 
 
 def is_whole(folder: Path) -> bool:
+    pairs = [MODEL, *([TRUST] if any((folder / name).exists() for name in TRUST) else [])]
     try:
-        return is_sealed(
-            json.loads((folder / "model.json").read_bytes()), (folder / "weights.safetensors").read_bytes()
+        return all(
+            is_sealed(json.loads((folder / text).read_bytes()), (folder / tensors).read_bytes())
+            for text, tensors in pairs
         )
     except (OSError, ValueError, TypeError):
         return False

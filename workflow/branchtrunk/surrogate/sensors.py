@@ -11,8 +11,9 @@ from branchtrunk.data.degenerate import mesh_faults
 from branchtrunk.data.labels import label_order, label_text
 from branchtrunk.data.layout import Field, Layout
 from branchtrunk.data.missing import masked
-from branchtrunk.data.units import in_units
+from branchtrunk.data.units import in_units, like_coordinate
 from branchtrunk.errors import UserError, listing
+from branchtrunk.surrogate.novelty import as_row
 from branchtrunk.surrogate.resampling import at_sensors
 from branchtrunk.surrogate.sets import read_set
 from branchtrunk.surrogate.trained import Trained
@@ -68,6 +69,8 @@ def read_sensors(model: Trained, inputs: xr.Dataset, guarded: bool = True) -> Re
     values, interpolated = [], []
     for field in model.layout.inputs:
         variable = _checked(field, variables[field.name])
+        if field.name in field.coordinates:
+            variable = like_coordinate(field.name, variable, model.geometry[field.name])
         if model.is_set(field):
             reading, moved, faults = read_set(model, field, {**variables, field.name: variable}, sample_dim or "")
             for fault, faulty in faults.items() if guarded else ():
@@ -78,6 +81,20 @@ def read_sensors(model: Trained, inputs: xr.Dataset, guarded: bool = True) -> Re
         values.append(reading if len(reading) == count else np.broadcast_to(reading, (count, *reading.shape[1:])))
         interpolated += [field.name] if moved else []
     return Readings(values, sample_dim, interpolated)
+
+
+def scaled_inputs(model: Trained, readings: Readings, samples: slice) -> list[np.ndarray]:
+    return [
+        values[samples] if model.is_set(field) else model.scales[field.name].as_input(values[samples])
+        for field, values in zip(model.layout.inputs, readings.values, strict=True)
+    ]
+
+
+def input_rows(model: Trained, scaled: list[np.ndarray]) -> list[np.ndarray]:
+    return [
+        as_row(field, each, field.name in model.regressions)
+        for field, each in zip(model.layout.inputs, scaled, strict=True)
+    ]
 
 
 def check_meshes(layout: Layout, inputs: xr.Dataset, sample_dim: str | None) -> None:

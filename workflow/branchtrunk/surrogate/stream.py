@@ -16,8 +16,8 @@ PIECE = 2**24
 
 def write_in_pieces(
     predict: Callable[[slice], xr.Dataset], inputs: xr.Dataset, dim: str | None, path: Path
-) -> dict[str, int]:
-    """`predict` gives the result for a span of the samples. Returns the count of each flag that is set."""
+) -> dict[str, np.ndarray]:
+    """`predict` gives the result for a span of the samples. Returns how many of each flag are set, and of how many."""
     first = predict(slice(1))
     each = sum(variable.size for variable in first.variables.values() if dim in variable.dims)
     each += sum(
@@ -52,5 +52,9 @@ def appended(path: Path, pieces: Iterator[xr.Dataset], inputs: xr.Dataset, dim: 
             yield piece
 
 
-def _flags(fields: xr.Dataset) -> dict[str, int]:
-    return {str(name): int(each.sum()) for name, each in fields.data_vars.items() if each.dtype == bool}
+def _flags(fields: xr.Dataset) -> dict[str, np.ndarray]:
+    return {
+        str(name): np.array([int(each.sum()), each.size])
+        for name, each in fields.data_vars.items()
+        if each.dtype == bool
+    }

@@ -28,6 +28,7 @@ from branchtrunk.surrogate.prior import Prior
 from branchtrunk.surrogate.scaling import Frame, Scale
 from branchtrunk.surrogate.scattered import Regression
 from branchtrunk.surrogate.seal import KEY, is_sealed, seal
+from branchtrunk.surrogate.trust import Trust
 
 FORMAT = 1
 # The copy of a user's own model file.
@@ -72,6 +73,8 @@ class Trained:
     priors: dict[str, Prior] = dataclasses.field(default_factory=dict)
     """Of the inputs on fixed sensors. Only `assimilate` needs them."""
     provenance: dict[str, Any] = dataclasses.field(default_factory=dict)
+    trust: Trust | None = None
+    """Evaluation adds it."""
 
     @property
     def file_attrs(self) -> dict[str, str]:
@@ -123,6 +126,8 @@ class Trained:
         with replacing(folder) as scratch:
             write_json(scratch / "model.json", description | {KEY: seal(description, weights)})
             (scratch / "weights.safetensors").write_bytes(weights)
+            if self.trust:
+                self.trust.save(scratch)
             if is_own(self.settings.model):
                 (scratch / CODE).write_bytes(getattr(import_module(type(self.settings).__module__), SOURCE))
 
@@ -144,7 +149,7 @@ class Trained:
                 )
             if not is_sealed(description, weights := (folder / "weights.safetensors").read_bytes()):
                 raise UserError(f"{folder}: the surrogate is damaged (its files do not match their checksum).{MEND}")
-            return cls._build(description, load(weights), folder / CODE)
+            return dataclasses.replace(cls._build(description, load(weights), folder / CODE), trust=Trust.load(folder))
         except (
             OSError,
             KeyError,

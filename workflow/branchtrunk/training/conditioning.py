@@ -57,7 +57,7 @@ class Conditioning:
             for field in layout.fields
         }
         self.frames = fit_frames(
-            settings, layout, {field.name: self._points(field, training) for field in layout.outputs}
+            settings, layout, {field.name: self._points(field, training) for field in layout.outputs}, self.geometry
         )
         self._areas = {field.name: training.areas(field) for field in layout.outputs}
         self._yardsticks = {
@@ -97,6 +97,9 @@ class Conditioning:
     def is_constrained(self) -> bool:
         """Whether more than the samples' moments decide the scales."""
         return bool(self._group) or not self._settings.conditioning
+
+    def plain_scale(self, field: Field) -> Scale:
+        return next(self._treatments.of(field)).scale
 
     def rescale(self, scales: Mapping[str, Scale]) -> None:
         self.scales |= scales

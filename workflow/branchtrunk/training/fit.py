@@ -62,8 +62,6 @@ def fit(
     stream = means.stream and means.stream.with_layout(layout)
     if stream and settings.labelled_points:
         raise UserError("`labels` needs all the samples in memory. Raise `--resources mem_mb`.")
-    if (settings.labelled or 0) > len(stream.training if stream else training):
-        raise UserError(f"`labelled` is {settings.labelled}, but the training set has {len(training)} samples.")
     training, validation = in_order([Samples(layout, each.dataset) for each in (training, validation)])
     if settings.labelled_points:
         training = _with_few_points(training, settings.labelled_points)

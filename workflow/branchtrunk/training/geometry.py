@@ -10,6 +10,8 @@ from torch import Tensor
 from branchtrunk.data.arrays import Variables, field_points
 from branchtrunk.data.layout import Field, Layout
 from branchtrunk.data.samples import Samples
+from branchtrunk.data.units import is_longitude
+from branchtrunk.errors import UserError, listing
 from branchtrunk.models.settings import ModelSettings
 from branchtrunk.surrogate.scaling import Frame
 from branchtrunk.training.scales import fit_frame, no_frame
@@ -31,7 +33,9 @@ def shared_geometry(training: Samples) -> dict[str, xr.Variable]:
     return geometry
 
 
-def fit_frames(settings: ModelSettings, layout: Layout, points: Mapping[str, np.ndarray]) -> dict[str, Frame]:
+def fit_frames(
+    settings: ModelSettings, layout: Layout, points: Mapping[str, np.ndarray], geometry: Variables
+) -> dict[str, Frame]:
     """For each output's training `points`. A model with a space has one box for all that lies in it, inputs too."""
     frames = {
         field.name: fit_frame(field, points[field.name])
@@ -43,8 +47,23 @@ def fit_frames(settings: ModelSettings, layout: Layout, points: Mapping[str, np.
         box = frames[space.name]
         for field in layout.fields:
             if axes := [*settings.axes_in_space(field, layout).values()]:
-                frames[field.name] = Frame(box.origin[axes], box.extent[axes])
+                turns = [
+                    _turn(name, space.coordinates[axis], geometry)
+                    for name, axis in settings.axes_in_space(field, layout).items()
+                ]
+                frames[field.name] = Frame(box.origin[axes] + turns, box.extent[axes])
     return frames
+
+
+def _turn(name: str, along: str, geometry: Variables) -> float:
+    """What a coordinate has added to the one that it lies along: nothing, or for a longitude whole turns."""
+    ours, theirs = geometry[name], geometry[along]
+    if is_longitude(name, ours) and is_longitude(along, theirs):
+        return 360 * round(float(ours.max() + ours.min() - theirs.max() - theirs.min()) / 720)
+    if len(units := {each.attrs.get("units") for each in (ours, theirs)} - {None}) > 1:
+        both = listing(sorted(map(str, units)))
+        raise UserError(f"'{name}' lies along '{along}', but they are in different units ({both}). Convert it first.")
+    return 0
 
 
 def fixed_sensors(

@@ -13,7 +13,7 @@ import numpy as np
 from torch import Tensor
 
 from branchtrunk.atomic import writing
-from branchtrunk.data.layout import Layout
+from branchtrunk.data.layout import Field, Layout
 from branchtrunk.data.samples import Samples
 from branchtrunk.memory import PIECE
 from branchtrunk.metrics import observed_mean
@@ -53,10 +53,10 @@ class Stream:
         fields = [
             field for field in self.training.layout.fields if field.name not in data.regressions and not field.on_cloud
         ]
-        sums = {field.name: _Sums(data.scales[field.name]) for field in fields}
-        for piece in self.training.pieces(self.at_once):
-            for field in fields:
-                sums[field.name].add(piece.values(field))
+        sums = self._sums(data, fields)
+        if negative := [field for field in fields if sums[field.name].lacks_logarithm]:
+            data.rescale({field.name: data.plain_scale(field) for field in negative})
+            sums |= self._sums(data, negative)
         data.rescale({name: each.scale(keep=data.is_constrained) for name, each in sums.items()})
         with writing(self.folder):
             training, validation = (
@@ -64,6 +64,13 @@ class Stream:
                 for each in (self.training, self.validation)
             )
         return training, validation
+
+    def _sums(self, data: Conditioning, fields: list[Field]) -> dict[str, "_Sums"]:
+        sums = {field.name: _Sums(data.scales[field.name]) for field in fields}
+        for piece in self.training.pieces(self.at_once):
+            for field in fields:
+                sums[field.name].add(piece.values(field))
+        return sums
 
     def matrices(self, data: Conditioning, examples: StoredExamples) -> Mapping[str, Pieces]:
         """See `Examples.streamed`. Moved samples and clouds are known from the subset alone."""
@@ -97,12 +104,13 @@ class _Sums:
     """At each point, about the subset's centre, so that an offset costs no precision."""
 
     def __init__(self, first: Scale) -> None:
-        self.first, self.samples = first, 0
+        self.first, self.samples, self.lacks_logarithm = first, 0, False
         self.base = np.nan_to_num(np.where(np.isnan(first.centre), observed_mean(first.centre, 1), first.centre))
         self.sums: np.ndarray | float = 0
 
     def add(self, values: np.ndarray) -> None:
         apart = (logarithm(values, self.first.log_floor) if self.first.logged else values) - self.base
+        self.lacks_logarithm |= self.first.logged and bool(((values <= 0) & (self.first.log_floor > 0)).any())
         missing = np.isnan(apart)
         apart[missing] = 0
         self.samples += len(values)

@@ -14,6 +14,7 @@ import torch
 from branchtrunk.atomic import replacing, write_json
 from branchtrunk.data.samples import Samples
 from branchtrunk.device import choose_device
+from branchtrunk.errors import UserError
 from branchtrunk.memory import FEWEST_SAMPLES, TRAINING
 from branchtrunk.models.settings import ModelSettings
 from branchtrunk.physics.source import Stated, find_physics
@@ -32,17 +33,15 @@ CHECKPOINT = "checkpoint.bin"
 class Job:
     label: str
     data: Path
-    model: Path
-    """Gets the seed that is best on validation."""
     training: Path
-    """Gets the other seeds, and `record.json`."""
+    """Gets a model for each seed, and `record.json`."""
     device: str = "auto"
     mem_mb: int | None = None
     spec: dict[str, Any] = field(default_factory=dict)
 
 
 def train_variant(settings: ModelSettings, seeds: Sequence[int], job: Job, stated: Stated = None) -> None:
-    job.model.parent.mkdir(parents=True, exist_ok=True)
+    job.training.parent.mkdir(parents=True, exist_ok=True)
     as_team(settings.processes, lambda team: _train(settings, seeds, job, stated, team))
 
 
@@ -61,7 +60,7 @@ def _train(settings: ModelSettings, seeds: Sequence[int], job: Job, stated: Stat
     ) | {"samples_held": len(samples)}
     # Another machine may go on with the work. It gives the same bits only if it is of the same kind.
     key = [job.spec, settings.model_dump_json(), seeds, made["data"], made["packages"], len(samples), device.type]
-    checkpoints = Checkpoints(job.model.with_name(CHECKPOINT), json.dumps(key), job.label, writes=team.rank == 0)
+    checkpoints = Checkpoints(job.training.with_name(CHECKPOINT), json.dumps(key), job.label, writes=team.rank == 0)
     physics = find_physics(stated, samples.layout, samples.variables)
     streamed = stream if settings.iterative and not settings.informed else None
     start, report = time.perf_counter(), Progress(job.label) if team.rank == 0 else lambda *_: None
@@ -79,7 +78,7 @@ def _train(settings: ModelSettings, seeds: Sequence[int], job: Job, stated: Stat
         if settings.label_free
         else len(streamed.training)
         if streamed
-        else settings.labelled or len(samples),
+        else min(settings.labelled or len(samples), len(samples)),
         "priors": [*best.settings.priors, *(["symmetry augmentation"] if augmented else [])],
         "histories": [asdict(history) for _, history in fits],
     }
@@ -87,17 +86,19 @@ def _train(settings: ModelSettings, seeds: Sequence[int], job: Job, stated: Stat
     priors = {field.name: Prior.of(best.scales[field.name], samples.values(field)) for field in fixed}
     with replacing(job.training) as scratch:
         write_json(scratch / "record.json", record)
-        for other, history in fits:
-            if other is not best:
-                replace(other, provenance=made | {"seed": history.seed}).save(scratch / f"seed_{history.seed}")
-        replace(best, priors=priors, provenance=made | {"seed": best_history.seed}).save(job.model)
-    job.model.with_name(CHECKPOINT).unlink(missing_ok=True)
+        for each, history in fits:
+            replace(each, priors=priors, provenance=made | {"seed": history.seed}).save(
+                scratch / f"seed_{history.seed}"
+            )
+    job.training.with_name(CHECKPOINT).unlink(missing_ok=True)
 
 
 def _read(settings: ModelSettings, job: Job, team: Team) -> tuple[Samples, Samples, Stream | None]:
     """The training and the validation set, or if they do not fit, subsets of them and their stream."""
     training, validation = Samples.open(job.data, "train", "validation")
-    if settings.labelled and not settings.informed and settings.labelled <= len(training):
+    if (settings.labelled or 0) > len(training):
+        raise UserError(f"`labelled` is {settings.labelled}, but the training set has {len(training)} samples.")
+    if settings.labelled and not settings.informed:
         training = training.take(np.arange(settings.labelled))
     held = TRAINING.samples(job.mem_mb and job.mem_mb // team.size, training.layout.values)
     if job.mem_mb and not settings.iterative:
@@ -110,7 +111,7 @@ def _read(settings: ModelSettings, job: Job, team: Team) -> tuple[Samples, Sampl
             held = held * 9 // 10
     if len(training) * settings.copies(training.layout) + len(validation) <= held:
         return training.loaded(), validation.loaded(), None
-    stream = Stream(training, validation, held, job.model.parent)
+    stream = Stream(training, validation, held, job.training.parent)
     subset, held_out = stream.subsets()
     if team.rank == 0:
         way = (

@@ -30,7 +30,7 @@ class AnchoredNetwork(BaseNetwork):
 
     def __init__(self, settings: AnchoredSettings, layout: Layout, tables: Tables) -> None:
         super().__init__(settings, layout, tables)
-        self.inputs, self.radius, self.width = Inputs(settings, layout, tables), settings.radius, settings.width
+        self.inputs, self.width = Inputs(settings, layout, tables), settings.width
         self.anchor_count, self.axes = tables["anchors"].shape
         self.orders = [[*settings.axes_in_space(field, layout).values()] for field in layout.outputs]
         self.local = {k: tables[f"scaling_{k}"].shape[1] for k in self.inputs.axes}
@@ -64,8 +64,12 @@ class AnchoredNetwork(BaseNetwork):
                 if field.blocks
                 else []
             )
-        anchors = choose_anchors(np.concatenate(pooled), settings.anchors, periodic_axes(layout))
-        return input_tables(settings, layout, training, anchors)
+        periodic, seen = periodic_axes(layout), np.concatenate(pooled)
+        anchors = choose_anchors(seen, settings.anchors, periodic)
+        gaps = nearest(anchors[None], seen[None, :: 1 + len(seen) // 2**14], 1, periodic).offsets
+        # In three or four dimensions, even the training points lie far from the anchors.
+        reach = max(settings.radius, 1.5 * float(np.linalg.norm(gaps, axis=3).max()))
+        return input_tables(settings, layout, training, anchors) | {"reach": torch.tensor(reach)}
 
     @abstractmethod
     def layers(self, h: Tensor, local: list[Tensor], whole: list[Tensor]) -> Tensor:
@@ -95,7 +99,7 @@ class AnchoredNetwork(BaseNetwork):
     def unreached(self, output: int, points: Tensor) -> np.ndarray:
         targets = self._in_space(output, points)
         near = nearest(self.inputs.anchors[None], targets.reshape(1, -1, self.axes), 1, self.inputs.periodic)
-        return (np.linalg.norm(near.offsets, axis=3) > self.radius).reshape(targets.shape[:-1])
+        return (np.linalg.norm(near.offsets, axis=3) > float(self.table("reach"))).reshape(targets.shape[:-1])
 
     def forward(self, code: Tensor, bases: Sequence[Tensor]) -> list[Tensor]:
         codes = code.split([count * self.anchor_count for count in self.local.values()] + [*self.whole.values()], dim=1)

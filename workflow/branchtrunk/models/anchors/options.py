@@ -30,7 +30,7 @@ class AnchoredSettings(IterativeSettings):
     anchors: Annotated[Count, pydantic.Field(ge=4, le=16_384)] = 256
     """The fixed nodes that the layers run on. They are denser where the training points are."""
     radius: Annotated[Positive, pydantic.Field(le=2)] = 0.25
-    """A point on a cloud needs an anchor this near, as a share of the training points' extent."""
+    """A point on a cloud needs an anchor this near, as a share of the domain. It grows to reach all of training."""
     turns: Annotated[Count, pydantic.Field(le=64)] = 4
     """The turned copies of each sample of `isotropic` data. They grow with the root of `effort`."""
 

@@ -13,6 +13,8 @@ from branchtrunk.models.network import Tables, expand
 
 
 class Network(TrunkNetwork):
+    has_basis = True
+
     def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:
         super().__init__(settings, layout, tables)
         bases = self.basis_sizes(settings)

@@ -20,6 +20,8 @@ from branchtrunk.models.pod.settings import Settings
 
 
 class Network(BranchNetwork):
+    has_basis = True
+
     def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:
         super().__init__(settings, layout, tables)
         self.shares = [field.components * tables[f"modes_{k}"].shape[1] for k, field in enumerate(layout.outputs)]

@@ -4,7 +4,9 @@ Each sample has a random stream of its own, and each split is solved in the same
 So the bytes depend neither on the sharding nor on the size of another split.
 """
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +25,24 @@ from branchtrunk.memory import DATA
 from branchtrunk.problems.shared.problem import BaseProblem, attrs
 
 Solved = Mapping[str, np.ndarray]
+SECONDS = "seconds of each solve"
 
 
 def generate(
     problem: BaseProblem, data: Path, shards: Sequence[Path] = (), device: str = "auto", mem_mb: int | None = None
-) -> None:
-    """From the shards' files, in their order. Without any, all is solved here."""
-    parts = iter(map(np.load, shards) if shards else _solved(problem, 1, 1, device))
+) -> float:
+    """From the shards' files, in their order. Without any, all is solved here. Returns the seconds of one solve."""
+    seconds: list[np.ndarray] = []
+
+    def timed(part: Solved) -> Solved:
+        seconds.append(part[SECONDS])
+        return part
+
+    _write(problem, map(timed, map(np.load, shards) if shards else _solved(problem, 1, 1, device)), data, mem_mb)
+    return float(np.median(np.concatenate(seconds)))
+
+
+def _write(problem: BaseProblem, parts: Iterable[Solved], data: Path, mem_mb: int | None) -> None:
     provenance, count = {"source": problem.model_dump_json()}, sum(problem.samples.sizes)
     # A cloud's width is known only once all its samples are.
     if problem.clouds() or count <= DATA.samples(mem_mb, problem.values):
@@ -53,7 +66,7 @@ def write_shard(problem: BaseProblem, shard: int, shards: int, path: Path, devic
     """`shard` counts from 1."""
     parts = list(_solved(problem, shard, shards, device))
     with replacing(path) as scratch:
-        arrays = {name: joined([part[name] for part in parts]) for name in problem.stored}
+        arrays = {name: joined([part[name] for part in parts]) for name in (*problem.stored, SECONDS)}
         np.savez(scratch, allow_pickle=False, **arrays)
 
 
@@ -64,19 +77,27 @@ def draw_samples(problem: BaseProblem, device: str = "auto") -> Samples:
 def _solved(problem: BaseProblem, shard: int, shards: int, device: str) -> Iterator[Solved]:
     batches = problem.batches()
     ours = batches[len(batches) * (shard - 1) // shards : len(batches) * shard // shards]
+    for is_test, run in groupby(ours, lambda batch: bool(problem.test_with) and SPLITS[batch[0]] == "test"):
+        yield from _solved_batches(problem.for_test() if is_test else problem, [*run], device)
+
+
+def _solved_batches(problem: BaseProblem, batches: list[tuple[int, range]], device: str) -> Iterator[Solved]:
     solve, together = problem.solver(device)
     starts = np.cumsum([0, *problem.samples.sizes])
-    for first in range(0, len(ours), together):
-        chains = [(split, k) for split, span in ours[first : first + together] for k in span[:: problem.chain]]
+    for first in range(0, len(batches), together):
+        chains = [(split, k) for split, span in batches[first : first + together] for k in span[:: problem.chain]]
         draws = np.stack([problem.draw(np.random.default_rng([problem.seed, *chain])) for chain in chains])
         numbers = np.array([starts[split] + k for split, k in chains])[:, None] + np.arange(problem.chain)
         # The last chain of a split may reach beyond it.
-        kept = (numbers < starts[[[split + 1] for split, _ in chains]]).ravel()
+        kept, began = (numbers < starts[[[split + 1] for split, _ in chains]]).ravel(), time.perf_counter()
         # A solver that blows up is reported once, below.
         with np.errstate(all="ignore"):
             solved = solve(draws)
+        seconds = np.full(kept.sum(), (time.perf_counter() - began) / len(kept))
         # Copies, so that a view does not keep the solver's finer grid alive.
-        yield {name: _checked(problem, solved, name, numbers.ravel())[kept] for name in problem.stored}
+        yield {name: _checked(problem, solved, name, numbers.ravel())[kept] for name in problem.stored} | {
+            SECONDS: seconds
+        }
 
 
 def _checked(problem: BaseProblem, solved: Mapping[str, Any], name: str, numbers: np.ndarray) -> np.ndarray:

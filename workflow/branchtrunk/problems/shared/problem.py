@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pydantic
@@ -96,6 +96,16 @@ class BaseProblem(Settings):
     """The size of each split."""
     seed: Whole = 0
     """Of the random inputs."""
+    test_with: dict[str, Any] = pydantic.Field(default_factory=dict)
+    """Other settings for the test set alone, to see the error off the training distribution: `{amplitude: 2}`."""
+
+    def for_test(self) -> Self:
+        if not self.test_with:
+            return self
+        changed = self.parse(self.model_dump() | self.test_with | {"test_with": {}}, "test_with")
+        if changed._blocks() != self._blocks() or changed.samples != self.samples:
+            raise UserError("test_with: the test set must keep the points and the sizes of the others.")
+        return changed
 
     def axes(self) -> dict[str, Axis]:
         return {}
@@ -157,7 +167,7 @@ class BaseProblem(Settings):
     def layout(self) -> Layout:
         axes = self.axes()
         self._check(axes, self.clouds())
-        blocks = self._blocks()
+        blocks = self.for_test()._blocks()
 
         def fields(quantities: dict[str, Quantity]) -> tuple[Field, ...]:
             return tuple(

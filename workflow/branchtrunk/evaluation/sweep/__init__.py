@@ -1,0 +1,1 @@
+"""Design sweeps and Monte Carlo on a surrogate."""

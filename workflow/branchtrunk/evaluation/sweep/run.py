@@ -1,0 +1,132 @@
+"""Runs a surrogate on all of a sweep's samples, and keeps their quantities and the statistics of their fields."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Any, cast
+
+import numpy as np
+import xarray as xr
+
+from branchtrunk.config.sweep import Sweep
+from branchtrunk.data.arrays import Variables, arrange
+from branchtrunk.data.layout import Field, Layout
+from branchtrunk.errors import UserError, about, suggestion
+from branchtrunk.evaluation.sweep.designs import SAMPLE, Designs
+from branchtrunk.evaluation.sweep.statistics import Statistics
+from branchtrunk.surrogate.files import find_inputs, open_inputs
+from branchtrunk.surrogate.predict import Surrogate
+from branchtrunk.surrogate.quantities import measure, output_of, weights_of
+from branchtrunk.surrogate.trust import FLAG
+
+# The values that are held at once.
+PIECE = 2**21
+
+
+def sweep(surrogate: Surrogate, settings: Mapping[str, Any], inputs: xr.Dataset | None = None) -> xr.Dataset:
+    wanted, layout = Sweep.parse(settings), surrogate.model.layout
+    if wanted.files and inputs is not None:
+        raise UserError("Give the designs in `files` or as `inputs`, and not both.")
+    names = {field.name for field in layout.fields} | layout.geometry | {FLAG, SAMPLE, "design", "quantile"}
+    for name, quantity in wanted.quantities.items():
+        with about(f"quantities.{name}"):
+            if name in names or "/" in name:
+                raise UserError("the result uses this name already, or cannot hold it. Choose another.")
+            output_of(surrogate.model, quantity)
+    known = [*wanted.quantities, *(field.name for field in layout.outputs if not field.on_cloud)]
+    if unknown := [name for name in wanted.exceed if name not in known]:
+        raise UserError(
+            f"exceed: '{unknown[0]}' is no quantity, and no output on shared points. {suggestion(unknown[0], known)}"
+        )
+    with open_inputs(layout, find_inputs(layout, wanted.files), {}) if wanted.files else nullcontext(inputs) as given:
+        return _run(surrogate, wanted, Designs(surrogate.model, wanted, given))
+
+
+def _run(surrogate: Surrogate, wanted: Sweep, designs: Designs) -> xr.Dataset:
+    model, dim = surrogate.model, designs.dim
+    shared = [field for field in model.layout.outputs if not field.on_cloud]
+    statistics = {
+        name: Statistics(len(designs), wanted.exceed.get(name, ()), wanted.quantiles)
+        for name in (*(each.name for each in shared), *wanted.quantities)
+    }
+    columns: dict[str, list[np.ndarray]] = defaultdict(list)
+    weights: dict[str, np.ndarray] = {}
+    size = max(1, PIECE // model.layout.values)
+    for numbers in (np.arange(first, min(first + size, len(designs))) for first in range(0, len(designs), size)):
+        inputs = designs.take(numbers)
+        fields = surrogate.predict(inputs)
+        fields = fields if dim in fields.dims else fields.expand_dims(dim)
+        for field in shared:
+            statistics[field.name].add(fields.variables[field.name].values)
+        for name, quantity in wanted.quantities.items():
+            field = output_of(model, quantity)
+            if name not in weights or any(block.per_sample for block in field.blocks):
+                with about(f"quantities.{name}"):
+                    weights[name] = weights_of(model, quantity, cast(Variables, inputs.variables), dim)
+            columns[name].append(measure(quantity, _flat(model.layout, field, fields, dim), weights[name]))
+            statistics[name].add(columns[name][-1])
+        for name, values in _by_sample(designs, inputs, fields).items():
+            columns[name].append(np.broadcast_to(values, len(numbers)).copy())
+    return _dataset(
+        surrogate,
+        wanted,
+        designs,
+        fields.drop_dims(dim),
+        {name: np.concatenate(each) for name, each in columns.items()},
+        statistics,
+    )
+
+
+def _flat(layout: Layout, field: Field, fields: xr.Dataset, dim: str) -> np.ndarray:
+    """`(sample, component, point)`, in the order of training."""
+    backwards = {each: slice(None, None, -1) for each in layout.descending if each in field.dims}
+    values = arrange(fields.variables[field.name].isel(backwards), [dim, *field.sizes])
+    return values.reshape(len(values), field.components, -1)
+
+
+def _by_sample(designs: Designs, inputs: xr.Dataset, fields: xr.Dataset) -> dict[str, np.ndarray]:
+    """The flag, the outputs that are one number, and the inputs that are, or that the sweep sets to one."""
+    layout, found = designs.model.layout, {FLAG: fields.variables[FLAG].values} if FLAG in fields else {}
+    for field in layout.inputs:
+        variation, variable = designs.vary.get(field.name), inputs.variables[field.name]
+        if not field.dims or (
+            variation
+            and (not variation.is_random or (field.components == 1 and not (variation.length or variation.training)))
+        ):
+            found[field.name] = variable.isel(dict.fromkeys(field.dims, 0)).values
+    return found | {field.name: fields.variables[field.name].values for field in layout.outputs if not field.dims}
+
+
+def _dataset(
+    surrogate: Surrogate,
+    wanted: Sweep,
+    designs: Designs,
+    points: xr.Dataset,
+    columns: dict[str, np.ndarray],
+    statistics: dict[str, Statistics],
+) -> xr.Dataset:
+    fields = {field.name: field for field in surrogate.model.layout.fields}
+    units = {name: {key: each for key, each in field.attrs.items() if key == "units"} for name, field in fields.items()}
+    units |= {name: units[each.output] for name, each in wanted.quantities.items()}
+    variables = {name: xr.Variable(SAMPLE, each, units.get(name)) for name, each in columns.items()}
+    coordinates = {"quantile": xr.Variable("quantile", np.array(wanted.quantiles))}
+    if designs.given is not None and designs.dim in designs.given.dims and designs.shape[0] > 1:
+        coordinates["design"] = xr.Variable(
+            SAMPLE, designs.given[designs.dim].values.repeat(len(designs) // designs.shape[0])
+        )
+    for name, each in statistics.items():
+        leading = {"quantiles": ("quantile",), "exceedance": (f"{name}_threshold",)}
+        for kind, values in each.results().items():
+            attrs = (
+                {} if kind == "exceedance" else units[name] | ({"samples": each.kept} if kind == "quantiles" else {})
+            )
+            variables[f"{name}_{kind}"] = xr.Variable(
+                (*leading.get(kind, ()), *(fields[name].dims if name in fields else ())), values, attrs
+            )
+        if each.thresholds:
+            coordinates[f"{name}_threshold"] = xr.Variable(f"{name}_threshold", np.array(each.thresholds), units[name])
+    return xr.Dataset(
+        variables,
+        {**points.coords.variables, **coordinates},
+        {"sweep": wanted.model_dump_json(exclude_defaults=True)} | surrogate.model.file_attrs,
+    )

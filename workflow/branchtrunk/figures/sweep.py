@@ -1,0 +1,104 @@
+"""The figures of a design sweep or a Monte Carlo run."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from branchtrunk.config.sweep import Sweep
+from branchtrunk.data.layout import Field, Layout
+from branchtrunk.data.samples import Samples
+from branchtrunk.figures.globe import PROJECTION
+from branchtrunk.figures.style import file_stem, label
+from branchtrunk.figures.views import View
+
+FLAG = "out_of_distribution"
+MOST_COLUMNS, MOST_ROWS, MOST_DOTS = 4, 6, 3000
+
+
+def sweep_figures(
+    layout: Layout, geometry: dict[str, xr.Variable], wanted: Sweep, result: xr.Dataset
+) -> Iterator[tuple[str, Figure]]:
+    numbers = [*wanted.quantities, *(field.name for field in layout.outputs if not field.dims)][:MOST_ROWS]
+    varied = [field.name for field in layout.inputs if field.name in result and np.ptp(result[field.name].values) > 0]
+    if numbers:
+        yield "quantities", _draw_quantities(result, numbers, varied[:MOST_COLUMNS], wanted)
+    for number, field in enumerate(layout.outputs):
+        if field.dims and not field.on_cloud:
+            yield f"field_{file_stem(field.name, number)}", _draw_field(layout, geometry, field, result)
+
+
+def _draw_quantities(result: xr.Dataset, names: list[str], varied: list[str], wanted: Sweep) -> Figure:
+    figure = Figure(figsize=(3.2 * (1 + len(varied)), 2.4 * len(names) + 0.4))
+    figure.suptitle(f"{result.sizes['sample']:,} samples")
+    shown = result[[*names, *varied, *([FLAG] if FLAG in result else [])]].isel(
+        sample=slice(None, None, 1 + result.sizes["sample"] // MOST_DOTS)
+    )
+    odd = shown[FLAG].values if FLAG in shown else np.zeros(shown.sizes["sample"], dtype=bool)
+    for name, (first, *others) in zip(names, figure.subplots(len(names), 1 + len(varied), squeeze=False), strict=True):
+        values = result[name].values
+        first.hist(values[np.isfinite(values)], bins=40, color="tab:blue")
+        first.set(xlabel=label(name, result[name].attrs), ylabel="samples")
+        for threshold, chance in zip(wanted.exceed.get(name, ()), result.get(f"{name}_exceedance", ()), strict=True):
+            first.axvline(threshold, color="tab:red", linewidth=1, label=f"{float(chance):.1%} over {threshold:g}")
+        if name in wanted.exceed:
+            first.legend()
+        for axes, each in zip(others, varied, strict=True):
+            axes.scatter(shown[each][~odd], shown[name][~odd], s=4, linewidths=0, alpha=0.6, color="tab:blue")
+            axes.scatter(
+                shown[each][odd], shown[name][odd], s=6, linewidths=0, color="tab:orange", label="unlike training"
+            )
+            axes.set(xlabel=label(each, result[each].attrs), ylabel=label(name, result[name].attrs))
+        if others and odd.any():
+            others[0].legend()
+    return figure
+
+
+def _draw_field(layout: Layout, geometry: dict[str, xr.Variable], field: Field, result: xr.Dataset) -> Figure:
+    samples = Samples(layout, xr.Dataset(geometry).assign_coords({layout.sample_dim: [0]}))
+    view = View.of(field, samples, 0)
+
+    def flat(values: xr.DataArray) -> np.ndarray:
+        return samples.predicted(field, xr.Dataset({field.name: values.variable}))[0]
+
+    name = field.name
+    quantiles = {
+        f"{level:.0%} quantile": flat(result[f"{name}_quantiles"][k])
+        for k, level in enumerate(result["quantile"].values)
+    }
+    chances = (
+        {
+            f"chance over {each:g}": flat(result[f"{name}_exceedance"][k])
+            for k, each in enumerate(result[f"{name}_threshold"].values)
+        }
+        if f"{name}_threshold" in result
+        else {}
+    )
+    if not view.is_image:
+        figure = Figure(figsize=(4.5 * (1 + bool(chances)), 3))
+        panels = figure.subplots(1, 1 + bool(chances), squeeze=False)[0]
+        view.line(panels[0], flat(result[f"{name}_mean"]), color="black", label="mean")
+        for axes, lines in zip(panels, (quantiles, chances), strict=False):
+            _draw_lines(axes, view, lines)
+        panels[-1].set_ylabel("chance" if chances else view.name)
+        return figure
+    images = (
+        {"mean": flat(result[f"{name}_mean"]), "standard deviation": flat(result[f"{name}_std"])}
+        | dict([*quantiles.items()][-1:])
+        | dict([*chances.items()][:2])
+    )
+    figure = Figure(figsize=(3.1 * len(images), 2.6))
+    panels = figure.subplots(1, len(images), subplot_kw={"projection": PROJECTION if view.on_globe else None})
+    for axes, (title, values) in zip(panels, images.items(), strict=True):
+        colours = {"cmap": "Reds", "vmin": 0, "vmax": 1} if title in chances else {"cmap": "viridis"}
+        figure.colorbar(view.image(axes, values, **colours), ax=axes, label="" if title in chances else view.name)
+        axes.set_title(title)
+    return figure
+
+
+def _draw_lines(axes: Axes, view: View, lines: dict[str, np.ndarray]) -> None:
+    for text, values in lines.items():
+        view.line(axes, values, linestyle="--", linewidth=1, label=text)
+    axes.legend()

@@ -1,0 +1,88 @@
+"""What a study has found, in a few sentences."""
+
+from pathlib import Path
+from typing import Any
+
+from branchtrunk.costs import solver_cost, surrogate_cost
+
+BASELINES = ("linear", "kernel")
+# A validation score this many times the training one is short of data. One under this is as good as exact.
+OVERFIT, EXACT = 1.3, 1e-6
+
+
+def verdict(study: Path, metrics: dict[str, Any], best: str, generated: bool) -> dict[str, str]:
+    """By heading."""
+    ours = metrics[best]
+    return {
+        "Error": _error(ours),
+        "Against the baselines": _gain(metrics, best),
+        "Speed": _speed(study, ours, generated),
+        "More data": _more_data(ours),
+        "Error bars": _bars(ours),
+    }
+
+
+def duration(seconds: float) -> str:
+    unit, size = next((each for each in (("min", 60), ("s", 1), ("ms", 1e-3)) if seconds >= 2 * each[1]), ("µs", 1e-6))
+    return f"{seconds / size:.0f} {unit}" if seconds >= 10 * size else f"{seconds / size:.1f} {unit}"
+
+
+def _mean_error(metrics: dict[str, Any]) -> float:
+    return sum(each["relative_l2_mean"] for each in metrics["outputs"].values()) / len(metrics["outputs"])
+
+
+def _error(metrics: dict[str, Any]) -> str:
+    errors = metrics["outputs"]
+    if any(each["relative_l2_mean"] is None for each in errors.values()):
+        return f"There are no solutions to measure errors by. The relative residual is {metrics['residual']:.1e}."
+    text = "; ".join(
+        f"{each['relative_l2_mean']:.1e} on {name} (worst {each['relative_l2_worst']:.1e})"
+        for name, each in errors.items()
+    )
+    useless = [name for name, each in errors.items() if (each["rmse_vs_mean"] or 0) > 0.8]
+    return f"{text}." + (f" On {', '.join(useless)}, that is hardly better than the training mean." if useless else "")
+
+
+def _gain(metrics: dict[str, Any], best: str) -> str:
+    if metrics[best]["model"] in BASELINES:
+        return (
+            "A baseline is best. No network is needed here."
+            if any(each["model"] not in BASELINES for each in metrics.values())
+            else "Only baselines were run."
+        )
+    baselines = {name: each for name, each in metrics.items() if each["model"] in BASELINES}
+    if not baselines:
+        return "None was run."
+    name = min(baselines, key=lambda each: _mean_error(baselines[each]))
+    ratio = _mean_error(baselines[name]) / max(_mean_error(metrics[best]), 1e-300)
+    if ratio < 1:
+        return f"It won on the validation set, but on the test set {name} is better."
+    return f"{name} has {ratio:.1f} times its error."
+
+
+def _speed(study: Path, metrics: dict[str, Any], generated: bool) -> str:
+    training, each = duration(metrics["train_seconds"]), duration(metrics["predict_seconds"])
+    text = f"It trained in {training}, and predicts a batch at {each} a sample."
+    if not generated:
+        return text
+    even = surrogate_cost(metrics, solver := solver_cost(study)).break_even(solver)
+    pays = f"so with its data the surrogate pays from {even:,} queries" if even else "and is always the cheaper"
+    return f"{text} The solver takes {duration(solver.each)}, {pays}."
+
+
+def _more_data(metrics: dict[str, Any]) -> str:
+    seen, unseen = metrics["scores"]["training"], metrics["scores"]["validation"]
+    if unseen < EXACT:
+        return "Is not needed. It is as good as exact."
+    if unseen > OVERFIT * seen:
+        return "Would probably help: it is clearly worse on new samples than on those of training."
+    way = "a model that can bend" if metrics["model"] == "linear" else "more `effort`, unless the data is noisy"
+    return f"Would hardly help: it does about as well on new samples as on those of training. Try {way}."
+
+
+def _bars(metrics: dict[str, Any]) -> str:
+    held = {name: each["0.9"]["values"] for name, each in metrics["coverage"].items() if "0.9" in each}
+    flagged = f"{metrics['flagged']:.0%} of the test inputs are flagged as unlike those of training."
+    if not held:
+        return f"There are too few calibration samples for a 90% band. {flagged}"
+    return f"The 90% band holds {', '.join(f'{share:.0%} of {name}' for name, share in held.items())}. {flagged}"

@@ -1,0 +1,78 @@
+"""A quantity of interest: one number from each sample's output."""
+
+import numpy as np
+
+from branchtrunk.config.sweep import Quantity
+from branchtrunk.data.arrays import Variables, field_points
+from branchtrunk.data.globe import areas
+from branchtrunk.data.labels import label_text
+from branchtrunk.data.layout import Field
+from branchtrunk.errors import UserError, suggestion
+from branchtrunk.surrogate.namespace import Array, namespace
+from branchtrunk.surrogate.stencils import SAME_POINT
+from branchtrunk.surrogate.trained import Trained
+
+
+def output_of(model: Trained, quantity: Quantity) -> Field:
+    fields = {field.name: field for field in model.layout.outputs}
+    if quantity.output not in fields:
+        raise UserError(f"'{quantity.output}' is no output. {suggestion(quantity.output, fields)}")
+    return fields[quantity.output]
+
+
+def weights_of(model: Trained, quantity: Quantity, inputs: Variables, sample_dim: str) -> np.ndarray:
+    """`(sample or 1, component, point)`, 0 where the quantity does not look. `inputs` place what differs by sample."""
+    field = output_of(model, quantity)
+    own = {name: inputs[name] for block in field.blocks if block.per_sample for name in block.coordinates}
+    sizes = {dim: size for each in own.values() for dim, size in each.sizes.items()}
+    blocks = [
+        each.model_copy(update={"shape": tuple(sizes[dim] for dim in each.dims)}) if each.per_sample else each
+        for each in field.blocks
+    ]
+    points = field_points(field.model_copy(update={"blocks": tuple(blocks)}), model.geometry | own, sample_dim)
+    points = points.reshape(-1, *points.shape[-2:]) if points.size else np.zeros((1, 1, 0))
+    inside, distance = ~np.isnan(points).any(axis=2), np.zeros(points.shape[:2])
+    components = np.ones(tuple(field.component_sizes.values()), dtype=bool)
+    for name, wanted in quantity.where.items():
+        if name in field.component_sizes:
+            components &= _component(model, field, name, wanted)
+            continue
+        if name not in field.coordinates or isinstance(wanted, str):
+            choices = (*field.coordinates, *field.component_sizes)
+            raise UserError(
+                f"where: '{name}' is no coordinate of '{field.name}', or has no number. {suggestion(name, choices)}"
+            )
+        x, period = points[..., field.coordinates.index(name)], field.periods[field.coordinates.index(name)]
+        low, high = (wanted, wanted) if isinstance(wanted, float) else wanted
+        slack = SAME_POINT * (np.nanmax(x) - np.nanmin(x))
+        x = x - period * np.round((x - (low + high) / 2) / period) if period else x
+        if not period and (high < np.nanmin(x) - slack or low > np.nanmax(x) + slack):
+            raise UserError(
+                f"where: {name} = {wanted} is beyond '{field.name}', at {np.nanmin(x):g} to {np.nanmax(x):g}."
+            )
+        inside &= (low == high) | ((x >= low - slack) & (x <= high + slack))
+        distance += (x - low) ** 2 * (low == high)
+    distance = np.where(inside, distance, np.inf)
+    chosen = inside & (distance <= distance.min(axis=1, keepdims=True) * (1 + 1e-9))
+    if not chosen.any(axis=1).all():
+        raise UserError(f"where: no point of '{field.name}' lies in {quantity.where}.")
+    area = None if field.on_cloud else areas(field, model.geometry)
+    return chosen[:, None] * components.reshape(-1, 1) * (1.0 if area is None else area)
+
+
+def measure(quantity: Quantity, values: Array, weights: Array) -> Array:
+    """`(sample,)`, from `(sample, component, point)` in either library."""
+    xp = namespace(values)
+    counted = (weights > 0) & ~xp.isnan(values)
+    if quantity.mean:
+        return (xp.where(counted, values, 0.0) * weights).sum((1, 2)) / (counted * weights).sum((1, 2))
+    sign = 1.0 if quantity.max else -1.0
+    return sign * xp.amax(xp.where(counted, sign * values, -np.inf), (1, 2))
+
+
+def _component(model: Trained, field: Field, dim: str, wanted: object) -> np.ndarray:
+    name = model.layout.labels.get(dim)
+    labels = [*map(str, label_text(model.geometry[name]) if name else range(field.component_sizes[dim]))]
+    if (text := f"{wanted:g}" if isinstance(wanted, float) else str(wanted)) not in labels:
+        raise UserError(f"where: '{field.name}' has no {dim} '{text}'. {suggestion(text, labels)}")
+    return np.expand_dims(np.array(labels) == text, [k for k, each in enumerate(field.component_sizes) if each != dim])
