@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: results setup test test-wheel test-slurm lint docs smoke smoke-conda benchmark publish
+.PHONY: results setup test test-wheel test-slurm lint docs smoke smoke-conda benchmark publish questions
 
 results: setup
 	$(BIN)/snakemake --cores all
@@ -70,6 +70,9 @@ publish: setup
 	cp results/summary.csv results/published/summary.csv
 	cp results/burgers/figures/samples_u.png results/published/burgers.png
 	cp results/heat/figures/extremes_u.png results/published/heat.png
+	$(BIN)/python benchmarks/trust.py -o results/published/trust.csv
+	$(BIN)/branchtrunk sweep results/reactor/best config/sweeps/reactor_draws.yaml -o results/reactor/draws
+	cp results/reactor/draws/quantities.png results/published/reactor_draws.png
 	$(BIN)/snakemake --cores all --configfile config/physics.yaml
 	cp results/summary.csv results/published/physics.csv
 	cp results/labels/figures/labels.png results/published/labels.png
@@ -78,3 +81,9 @@ publish: setup
 	cp results/summary.csv results/published/geometry.csv
 	cp results/aquifer/figures/extremes_head.png results/published/aquifer.png
 	cp results/shallow_water/figures/rollout_height_next.png results/published/shallow_water.png
+
+# Regenerates the figures and the tables of docs/questions.md.
+questions: setup
+	$(BIN)/snakemake --cores all --configfile config/questions.yaml
+	$(BIN)/python benchmarks/questions.py
+	$(BIN)/python benchmarks/tables.py

@@ -44,8 +44,8 @@ variants:
 
   # For long training on a fine 1-D grid.
   fno_waves: {model: fno, modes: 24, weight_decay: 0.01, learning_rate: 1e-2}
-  # The weights, layers and steps that `sfno` has on shallow_water.
-  fno_small: {model: fno, width: 16, depth: 2, modes: 14, inner: 64, steps: 1500, batch: 4}
+  # The weights, layers and steps that `sfno` has, and the wavenumbers, on shallow_water.
+  fno_small: {model: fno, width: 13, depth: 2, modes: 22, inner: 64, steps: 1500, batch: 4}
   sfno_plain: {model: sfno, winds: false, slopes: 0, augment: false}
   set: {model: deeponet, branch: set}
   shared_trunk: {model: deeponet, trunk: shared}

@@ -1,5 +1,6 @@
 """Runs a surrogate on all of a sweep's samples, and keeps their quantities and the statistics of their fields."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -21,6 +22,7 @@ from branchtrunk.surrogate.trust import FLAG
 
 # The values that are held at once.
 PIECE = 2**21
+ENDINGS = ("_mean", "_std", "_quantiles", "_exceedance", "_threshold")
 
 
 def sweep(surrogate: Surrogate, settings: Mapping[str, Any], inputs: xr.Dataset | None = None) -> xr.Dataset:
@@ -30,8 +32,10 @@ def sweep(surrogate: Surrogate, settings: Mapping[str, Any], inputs: xr.Dataset 
     names = {field.name for field in layout.fields} | layout.geometry | {FLAG, SAMPLE, "design", "quantile"}
     for name, quantity in wanted.quantities.items():
         with about(f"quantities.{name}"):
-            if name in names or "/" in name:
-                raise UserError("the result uses this name already, or cannot hold it. Choose another.")
+            if not re.fullmatch(r"\w([ -.0-~\w]*[!-.0-~\w])?", name):
+                raise UserError("a name must begin with a letter or a digit, and have no slash.")
+            if name in names or (name.rpartition("_")[0] in {*names, *wanted.quantities} and name.endswith(ENDINGS)):
+                raise UserError("the result uses this name already. Choose another.")
             output_of(surrogate.model, quantity)
     known = [*wanted.quantities, *(field.name for field in layout.outputs if not field.on_cloud)]
     if unknown := [name for name in wanted.exceed if name not in known]:

@@ -1,0 +1,122 @@
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pytest
+import xarray as xr
+import yaml
+from typer.testing import CliRunner
+
+import branchtrunk
+from branchtrunk.cli.main import app
+from branchtrunk.errors import UserError
+from branchtrunk.evaluation.sweep import run, statistics
+from making import MIXTURE, documented, generated, ingested, mixture, run_variant, surrogate, waves
+from shapes import plates
+
+
+@cache
+def trained(name):
+    with TemporaryDirectory() as folder:
+        samples = (
+            ingested(mixture(), Path(folder), **MIXTURE)
+            if name == "mixture"
+            else generated(name, train=200, **({"points": 12, "times": 12} if name == "reactor" else {}))
+        )
+        return branchtrunk.load(run_variant(samples, Path(folder), "linear") / "model")
+
+
+def test_monte_carlo_on_a_linear_operator_has_the_exact_moments():
+    """`s(1)` is the trapezoid rule's sum of a Gaussian process, and so is normal."""
+    settings = {
+        "vary": {"u": {"normal": [1, 2], "length": 0.2}},
+        "draws": 20_000,
+        "quantities": {"end": {"mean": "s", "where": {"x": 1}}},
+        "exceed": {"end": 1, "s": 1},
+    }
+    found, x = branchtrunk.sweep(trained("antiderivative"), settings), np.linspace(0, 1, 100)
+    deviation = 2 * np.sqrt(np.trapezoid(np.trapezoid(np.exp(-((x[:, None] - x) ** 2) / 0.08), x), x))
+    assert [float(found.end_mean), float(found.end_std), float(found.end_exceedance[0])] == pytest.approx(
+        [1, deviation, 0.5], rel=0.03
+    )
+    np.testing.assert_allclose(found.end_quantiles, 1 + deviation * np.array([-1.645, 0, 1.645]), atol=0.06)
+    for kind in ("mean", "std", "quantiles", "exceedance"):
+        np.testing.assert_allclose(found[f"s_{kind}"][..., -1], found[f"end_{kind}"], atol=1e-5)
+
+
+def test_streamed_statistics_are_those_of_all_the_predictions_whatever_the_pieces(monkeypatch):
+    data, model = mixture(30), trained("mixture")
+    quantities = {"top": {"max": "flow", "where": {"direction": "north", "t": [0, 0.5]}}, "low": {"min": "sheet"}}
+    settings = {"vary": {"c": [1, 2], "g": "training"}, "draws": 3, "quantities": quantities}
+    whole = branchtrunk.sweep(model, settings, data)
+    monkeypatch.setattr(run, "PIECE", 7000)
+    xr.testing.assert_allclose(branchtrunk.sweep(model, settings, data), whole)
+    assert whole.sizes["sample"] == 180 and whole.c.values[:7].tolist() == [1, 1, 1, 2, 2, 2, 1]
+    found, fields = branchtrunk.sweep(model, {"quantities": quantities, "quantiles": 0.3}, data), model.predict(data)
+    np.testing.assert_allclose(found.top, fields.flow.sel(direction="north", t=slice(0.5)).max(["t", "node"]))
+    np.testing.assert_allclose(found.low, fields.sheet.min(["z", "t"]))
+    np.testing.assert_allclose(found.flow_std, fields.flow.std("run", ddof=1))
+    np.testing.assert_allclose(found.sheet_quantiles[0], fields.sheet.quantile(0.3, "run"), atol=1e-5)
+
+
+def test_quantiles_of_too_many_values_come_from_a_subset_of_all_samples(monkeypatch):
+    monkeypatch.setattr(statistics, "KEPT_VALUES", 500)
+    stream = statistics.Statistics(5000, (), (0.5,))
+    for piece in np.split(np.arange(5000.0), 10):
+        stream.add(piece)
+    assert stream.kept == 500 and stream.results()["quantiles"] == pytest.approx(2500, rel=0.1)
+
+
+def test_quantities_are_taken_on_each_samples_own_mesh(tmp_path):
+    model = surrogate(ingested(plates(20), tmp_path), "linear")
+    found = branchtrunk.sweep(model, {"quantities": {"east": {"mean": "u", "where": {"x": [0.1, 9]}}}}, plates(20))
+    np.testing.assert_allclose(
+        found.east, model.predict(plates(20)).u.where(plates(20).x >= 0.1).mean("node"), rtol=1e-2
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "The sweep gives no u"),
+        ({"vary": {"U": 1}}, "vary: 'U' is no input. Did you mean 'u'"),
+        ({"vary": {"u": {"uniform": [2, 1]}}}, "vary.u: `uniform` takes the lower bound first"),
+        ({"vary": {"u": 1}, "quantities": {"q": {"max": "S"}}}, "quantities.q: 'S' is no output"),
+        ({"vary": {"u": 1}, "quantities": {"q": {"max": "s", "where": {"x": 2}}}}, "x = 2.0 is beyond 's'"),
+        ({"vary": {"u": 1}, "quantities": {"=q": {"max": "s"}}}, "must begin with a letter"),
+        ({"vary": {"u": 1}, "exceed": {"q": 1}}, "exceed: 'q' is no quantity"),
+        ({"vary": {"u": {"grid": {"first": 0, "last": 1, "count": 10**7}}}}, "less than or equal to"),
+    ],
+)
+def test_a_fault_is_named(settings, message):
+    with pytest.raises(UserError, match=message):
+        branchtrunk.sweep(trained("antiderivative"), settings)
+
+
+def test_the_command_runs_the_docs_example_and_keeps_other_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trained("reactor").model.save(tmp_path / "model")
+    Path("sweep.yaml").write_text(documented("sweeps", "yaml"))
+    for _ in range(2):
+        result = CliRunner().invoke(app, "sweep model sweep.yaml -o out")
+        assert "hot_spot: mean 1.0" in result.output and "samples are unlike those of training" in result.output
+    assert {path.name for path in Path("out").iterdir()} == {
+        "sweep.nc",
+        "samples.csv",
+        "quantities.png",
+        "field_c.png",
+        "field_T.png",
+        "field_rate.png",
+    }
+    assert "which would be lost" in str(CliRunner().invoke(app, "sweep model sweep.yaml -o model").exception)
+
+
+def test_labels_from_files_stay_text_in_the_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = waves(20).assign_coords(run=[f"=cmd{k}" for k in range(20)])
+    surrogate(ingested(data, tmp_path), "linear").model.save(tmp_path / "model")
+    Path("sweep.yaml").write_text(yaml.safe_dump({"files": "runs.nc", "quantities": {"top $": {"max": "u"}}}))
+    assert CliRunner().invoke(app, "sweep model sweep.yaml -o out").exit_code == 0
+    header, first, *_ = Path("out/samples.csv").read_text().splitlines()
+    assert "top $" in header.split(",") and "'=cmd0" in first.split(",")
