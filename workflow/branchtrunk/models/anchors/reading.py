@@ -86,7 +86,8 @@ class Manner:
         parts = [
             (first * count + near.index, rows, near.shares if objects else kriging(near, self.length, self.nugget))
         ]
-        # Among a field's nodes, the way to the nearest one tells of the mesh. Only the moments tell of the shape.
+        # Among a field's nodes, the way to the nearest one tells of the mesh, and so do the first moments of their
+        # places, where they are few. Only their mass tells of the shape alone.
         way = near.offsets[:, :, 0]
         places = [] if self.kind == Kind.FIELD else [way, np.linalg.norm(way, axis=2, keepdims=True)]
         if self.kind != Kind.READINGS:
@@ -101,7 +102,7 @@ class Manner:
             )
             places += [
                 np.bincount(owners.ravel(), each.ravel(), sets * len(anchors)).reshape(sets, -1, 1)
-                for each in np.moveaxis(moments, 3, 0)
+                for each in np.moveaxis(moments, 3, 0)[: None if objects else 1]
             ]
         source, target, weight = (
             torch.from_numpy(np.concatenate([each.ravel() for each in column]))
