@@ -51,9 +51,9 @@ smoke: setup
 smoke-conda: setup
 	$(BIN)/snakemake --cores all --configfile config/smoke.yaml --directory build/smoke-conda --sdm conda
 
-.venv-peers/installed: benchmarks/peers.txt constraints.txt
+.venv-peers/installed: benchmarks/peers/requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --constraint constraints.txt --requirement benchmarks/peers.txt
+	.venv-peers/bin/pip install --quiet --constraint constraints.txt --requirement benchmarks/peers/requirements.txt
 	touch $@
 
 benchmark: setup .venv-peers/installed

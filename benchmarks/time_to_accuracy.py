@@ -1,4 +1,4 @@
-"""How much sooner branchtrunk reaches the error that a peer has after a given time, on the same data and threads.
+"""branchtrunk beside a peer, on the same data and threads: the time to its error, the error in its time, and prediction.
 
 The peer's error is the lowest that any of its recipes shows on the test set at any time. Ours is the mean over
 three seeds of a whole run, with default settings but for the number of steps. Our time includes scaling, the
@@ -11,135 +11,158 @@ import os
 import subprocess
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 from branchtrunk.config.lookup import model_settings, problem_settings
+from branchtrunk.data.layout import SPLITS
 from branchtrunk.data.samples import Samples
+from branchtrunk.evaluation.calibration import fit_trust
+from branchtrunk.figures.comparison import plain_powers
+from branchtrunk.figures.style import STYLE, variant_colours
 from branchtrunk.metrics import relative_l2
 from branchtrunk.physics.source import find_physics
-from branchtrunk.physics.statement import Physics
 from branchtrunk.problems.shared.generate import generate
 from branchtrunk.surrogate.predict import Surrogate
 from branchtrunk.training.fit import fit
+from contests import CONTESTS, SECONDS, Contest
 
-STEPS = (50, 75, 100, 125, 150, 200, 300, 400, 500, 600, 700, 800, 1000, 1300, 1600, 2000, 3000, 4000)
-SEEDS = (0, 1, 2)
+STEPS = (25, 50, 75, 100, 125, 150, 200, 250, 300, 400, 500, 600, 700, 800, 1000, 1300, 1600, 2000, 3000, 4000)
+PREDICTED = 10_000
+Row = dict[str, object]
 
 
 @dataclass(frozen=True)
-class Contest:
-    data: dict[str, object]
-    script: str
+class Run:
     seconds: float
-    recipes: tuple[str, ...]
-    """The peer's: the best of those tried."""
-    models: tuple[str, ...]
-    fewest_steps: int = 0
-    """Runs shorter than this are known to fall short."""
+    error: float
+    surrogate: Surrogate
 
 
-# Inputs of size 1, the usual choice, do clearly worse.
-DEEPONETS = (
-    "--network pod --depth 3 --input-size 0.1 --mode-size 3",
-    "--network pod --depth 4 --input-size 0.2",
-    "--network cartesian --depth 3 --input-size 0.2",
-)
-FNOS_1D = ("--modes 32 --width 32 --batch 16 --rate 5e-3", "--modes 24 --width 32 --batch 8 --rate 1e-2")
-FNOS_2D = tuple(f"--modes 16 --width 16 --batch {batch} --rate 1e-2 --padding 0.111" for batch in (4, 8))
-GINOS_GRID = ("--modes 12 --width 16 --batch 8 --rate 2e-2 --latent 24 --radii 1.3 1.3",)
-GINOS_CLOUD = ("--modes 12 --width 24 --batch 2 --rate 1e-2 --latent 24 --radii 2 1.3",)
-SHIFTS = tuple(
-    f"--hard --width {width} --batch {batch} --points 400 --rate 3e-3 --decay 1e-3 --input-size 0.1"
-    for width, batch in ((64, 64), (48, 32))
-)
-CONTESTS = {
-    **{
-        name: Contest({"problem": name}, "deepxde_recipe.py", 60, DEEPONETS, ("pod", "deeponet"))
-        for name in ("antiderivative", "poisson", "burgers")
-    },
-    "physics": Contest({"problem": "diffusion_reaction"}, "deepxde_physics_recipe.py", 120, SHIFTS, ("pi_deeponet",)),
-    "fno_burgers": Contest({"problem": "burgers"}, "neuraloperator_recipe.py", 120, FNOS_1D, ("fno",), 400),
-    "fno_darcy_36": Contest(
-        {"problem": "darcy", "points": 36}, "neuraloperator_recipe.py", 120, FNOS_2D, ("fno",), 400
-    ),
-    "gno_darcy": Contest({"problem": "darcy"}, "gino_recipe.py", 120, GINOS_GRID, ("gno",), 200),
-    "gno_aquifer": Contest({"problem": "aquifer"}, "gino_recipe.py", 120, GINOS_CLOUD, ("gno",)),
-}
+class Ours:
+    def __init__(self, contest: Contest, data: Path) -> None:
+        self.splits = [Samples.read(data, split) for split in SPLITS]
+        self.test = self.splits[-1]
+        self.physics = find_physics(contest.data, self.test.layout, self.test.variables)
+
+    def run(self, settings: Row, seed: int = 0) -> Run:
+        began = time.perf_counter()
+        [(model, _)] = fit(model_settings(settings), *self.splits[:2], [seed], "cpu", physics=self.physics)
+        seconds, field, surrogate = time.perf_counter() - began, self.test.layout.outputs[0], Surrogate(model)
+        values = self.test.predicted(field, surrogate.predict(self.test.dataset))
+        return Run(seconds, float(relative_l2(values, self.test.values(field)).mean()), surrogate)
+
+    def ladder(self, settings: Row, fewest: int, target: float) -> Iterator[tuple[int, Run]]:
+        """Ends with the first number of steps at which seed 0, and the mean of three seeds, reach the target."""
+        for steps in (each for each in STEPS if each >= fewest):
+            run = self.run(settings | {"steps": steps})
+            if run.error <= target:
+                runs = [run, *(self.run(settings | {"steps": steps}, seed) for seed in (1, 2))]
+                run = Run(mean(each.seconds for each in runs), mean(each.error for each in runs), run.surrogate)
+            yield steps, run
+            if run.error <= target:
+                return
+
+    def predict_seconds(self, run: Run) -> float:
+        """As a study's surrogate predicts: in double precision, with its checks and its flags."""
+        surrogate = Surrogate(replace(run.surrogate.model, trust=fit_trust(run.surrogate, *self.splits[:3], 256)))
+        names, times = [field.name for field in self.test.layout.inputs], list[float]()
+        many = self.test.dataset[names].isel(sample=np.arange(PREDICTED) % len(self.test))
+        while len(times) < 4 and sum(times) < 2:
+            began = time.perf_counter()
+            surrogate.predict(many)
+            times.append(time.perf_counter() - began)
+        return min(times)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", required=True, help="the Python of an environment with peers.txt installed")
-    parser.add_argument("--only", nargs="+", choices=CONTESTS, default=list(CONTESTS))
+    parser.add_argument("--peers", required=True, help="the Python of an environment with peers/requirements.txt")
+    parser.add_argument("--only", nargs="*", choices=CONTESTS, default=list(CONTESTS), help="the others' rows stay")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a CSV file. The figure goes beside it")
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
-    with TemporaryDirectory() as folder:
-        table = pd.DataFrame(row for name in args.only for row in compare(name, Path(folder, "data.nc"), args))
-    table.to_csv(args.output, index=False, float_format="%.3g")
-    print(table.to_string(index=False))
+    for name in args.only:
+        with TemporaryDirectory() as folder:
+            rows = pd.DataFrame(compare(CONTESTS[name], Path(folder, "data.nc"), args))
+        rows.insert(0, "contest", name)
+        print(rows.query("role != 'way'").to_string(index=False), flush=True)
+        kept = [pd.read_csv(args.output).query("contest != @name")] if args.output.exists() else []
+        table = pd.concat([*kept, rows]).sort_values(
+            "contest", key=lambda each: each.map([*CONTESTS].index), kind="stable"
+        )
+        table.convert_dtypes().to_csv(args.output, index=False, float_format="%.3g")
+    with rc_context(STYLE):
+        draw(pd.read_csv(args.output)).savefig(args.output.with_suffix(".png"))
 
 
-def compare(name: str, data: Path, args: argparse.Namespace) -> Iterator[dict[str, object]]:
-    contest = CONTESTS[name]
+def compare(contest: Contest, data: Path, args: argparse.Namespace) -> Iterator[Row]:
+    """A row's role is the `target`, the run that `reached` it, the `long` run, or a point on the `way`."""
     generate(problem_settings(contest.data), data)
-    splits = [Samples.read(data, split) for split in ("train", "validation", "test")]
-    names = [field.name for field in splits[0].layout.fields]
-    physics = find_physics(contest.data, splits[0].layout, splits[0].variables)
-    target, recipe = min((peer_error(contest, data, names, each, args), each) for each in contest.recipes)
-    peer = {
-        "problem": name,
-        "threads": args.threads,
-        "peer": recipe,
-        "peer_seconds": contest.seconds,
-        "peer_error": target,
-    }
+    ours = Ours(contest, data)
+    names = [field.name for field in ours.test.layout.fields]
+    reports = {recipe: run_peer(contest, data, names, recipe, args) for recipe in contest.recipes}
+    recipe = min(reports, key=lambda each: min(error for _, error in reports[each]["curve"]))
+    times, errors = np.array(reports[recipe]["curve"]).T
+    errors, peer = np.minimum.accumulate(errors), {"side": contest.peer, "threads": args.threads}
+    for k in np.unique(np.searchsorted(times, np.geomspace(times[0], SECONDS / 1.5, 10))):
+        yield peer | {"role": "way", "seconds": times[k], "error": errors[k]}
+    target, predict = errors[-1], reports[recipe]["predict_seconds"]
+    yield peer | {"role": "target", "seconds": SECONDS, "error": target, "predict_seconds": predict, "settings": recipe}
     for model, priors in product(contest.models, (True, False)):
-        switches = {
-            key: priors for key in ("skip", "augment") if key in type(model_settings({"model": model})).model_fields
-        }
-        for steps in (each for each in STEPS if each >= contest.fewest_steps):
-            seconds, error = our_run({"model": model, "steps": steps} | switches, physics, *splits)
-            if error <= target:
-                break
-        ratio = contest.seconds / seconds if error <= target else None
-        yield peer | {
-            "model": model,
-            "priors": priors,
-            "steps": steps,
-            "seconds": seconds,
-            "error": error,
-            "ratio": ratio,
-        }
+        fields = type(model_settings({"model": model})).model_fields
+        settings = {"model": model} | {key: priors for key in ("skip", "augment") if key in fields}
+        side = {"side": model, "threads": args.threads, "priors": priors}
+        for steps, run in ours.ladder(settings, contest.fewest_steps, target):
+            row = side | {"role": "way", "seconds": run.seconds, "error": run.error, "settings": f"steps: {steps}"}
+            timed = {"predict_seconds": ours.predict_seconds(run)} if predict and priors and run.error <= target else {}
+            yield row | timed | ({"role": "reached"} if run.error <= target else {})
+        if priors and model == contest.models[0]:
+            run, text = ours.run(settings | contest.long), ", ".join(f"{k}: {v}" for k, v in contest.long.items())
+            yield side | {"role": "long", "seconds": run.seconds, "error": run.error, "settings": text}
 
 
-def peer_error(contest: Contest, data: Path, names: list[str], recipe: str, args: argparse.Namespace) -> float:
-    command = [args.peers, Path(__file__).with_name(contest.script), data, *names]
-    command += [*recipe.split(), f"--seconds={contest.seconds}", f"--threads={args.threads}"]
-    curve = json.loads(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": str(args.threads)}))
-    return min(error for _, error in curve)
+def run_peer(contest: Contest, data: Path, names: list[str], recipe: str, args: argparse.Namespace) -> dict[str, Any]:
+    script, report = Path(__file__).with_name("peers") / f"{contest.script}.py", data.with_name("report.json")
+    command = [args.peers, script, data, *names, *recipe.split(), f"--report={report}"]
+    subprocess.run(
+        [*command, f"--seconds={SECONDS}", f"--threads={args.threads}"],
+        env=os.environ | {"OMP_NUM_THREADS": str(args.threads)},
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )
+    return json.loads(report.read_text())
 
 
-def our_run(
-    settings: dict[str, object], physics: Physics | None, training: Samples, validation: Samples, test: Samples
-) -> tuple[float, float]:
-    """The mean seconds and the mean error of a run."""
-    field, seconds, errors = test.layout.outputs[0], [], []
-    for seed in SEEDS:
-        start = time.perf_counter()
-        [(model, _)] = fit(model_settings(settings), training, validation, [seed], "cpu", physics=physics)
-        seconds.append(time.perf_counter() - start)
-        values = test.predicted(field, Surrogate(model).predict(test.dataset))
-        errors.append(float(relative_l2(values, test.values(field)).mean()))
-    return mean(seconds), mean(errors)
+def draw(table: pd.DataFrame) -> Figure:
+    contests = table.groupby("contest", sort=False)
+    figure = Figure(figsize=(11, 0.4 + 2.4 * (rows := -(-len(contests) // 4))))
+    figure.suptitle("The test error against the seconds of training. Dashed: without priors")
+    panels = iter(figure.subplots(rows, 4, squeeze=False).ravel())
+    for (name, runs), axes in zip(contests, panels, strict=False):
+        for (side, priors), line in runs.groupby(["side", "priors"], dropna=False, sort=False):
+            colour, plain = "black" if pd.isna(priors) else variant_colours([side])[side], priors == 0
+            style = {"color": colour, "markersize": 3, "linewidth": 1.2, "label": None if plain else side}
+            axes.loglog(line["seconds"], line["error"], "o--" if plain else "o-", **style)
+        axes.axhline(runs.query("role == 'target'")["error"].item(), color="0.6", linewidth=0.8, linestyle=":")
+        axes.set(title=name, xlabel="seconds")
+        axes.legend(fontsize=8)
+        plain_powers(axes.xaxis, "{x:g}")
+        plain_powers(axes.yaxis)
+    for axes in panels:
+        axes.remove()
+    return figure
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Trains neuraloperator's graph model on a study's data.nc for a fixed time, and prints its errors as JSON.
+"""neuraloperator's graph model on a study's data.nc.
 
 GINO takes kernel integrals to a latent grid and back, with an FNO between. It is spared two costs that a careful user
 would remove. Its neighbours are searched once for each geometry. And its sums over them are one `index_add`, where
@@ -8,6 +8,7 @@ without torch-scatter they would be a Python loop.
 import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,7 +17,8 @@ from neuralop.layers import integral_transform
 from neuralop.models import GINO
 from torch import Tensor
 
-from peer_run import arguments, train
+from contest import arguments, mean_error, report
+from neuralop_training import OPTIONS, train
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--latent", type=int, required=True, help="the points along each axis of the latent grid")
     parser.add_argument("--radii", type=float, nargs=2, required=True, help="in and out, in steps of that grid")
-    args = arguments(parser)
+    args = arguments(parser, **OPTIONS)
     data = xr.load_dataset(args.data)
     shared = "sample" not in data["x"].dims
     training, test = (on_grid if shared else on_clouds)(data, args.names)
@@ -64,16 +66,19 @@ def main() -> None:
     integral_transform.segment_csr = segment_sums
     latent = torch.cartesian_prod(*[torch.linspace(0, 1, args.latent)] * 2).view(1, args.latent, args.latent, 2)
 
+    def predict(case: Case, features: Tensor) -> Tensor:
+        return model(case.sensors, latent, case.points, features)[..., 0] * spread + case.centre
+
     def error(case: Case, chosen: Tensor | slice = slice(None)) -> Tensor:
-        truth = case.truth[chosen]
-        predicted = model(case.sensors, latent, case.points, case.features[chosen])[..., 0] * spread + case.centre
-        return ((predicted - truth).norm(dim=1) / truth.norm(dim=1)).mean()
+        return mean_error(predict(case, case.features[chosen]), case.truth[chosen])
 
     def loss(batch: Tensor) -> Tensor:
         return error(training[0], batch) if shared else torch.stack([error(training[k]) for k in batch]).mean()
 
     samples = sum(len(each.truth) for each in training)
-    train(args, model, samples, loss, lambda: float(np.mean([error(each) for each in test])))
+    clock = train(args, model, samples, loss, lambda: float(np.mean([error(each) for each in test])))
+    # A prediction on a new geometry would search for its neighbours, so only one on a grid is timed.
+    report(args.report, clock, partial(predict, test[0]) if shared else None, test[0].features)
 
 
 def on_grid(data: xr.Dataset, names: list[str]) -> list[list[Case]]:
