@@ -40,3 +40,11 @@ def test_so_does_each_later_kind_of_model(model):
     expected = xr.load_dataset(FOLDER / "reactor/predictions.nc").sel(model=model, drop=True)
     xr.testing.assert_allclose(surrogate.predict(samples.dataset), expected, rtol=1e-4, atol=1e-5)
     assert surrogate.model.priors["feed"].modes.shape[1:] == (1, 8)
+
+
+@pytest.mark.parametrize("path", ["plates/linear", "plates/gno", "plates/gnot", "weather/sfno"])
+def test_so_do_models_of_ragged_meshes_and_the_globe_with_their_error_bars_and_flags(path):
+    folder = FOLDER / path
+    found = branchtrunk.load(folder).predict(Samples.read(folder.parent / "data.nc", "test").dataset, level=0.5)
+    expected = xr.load_dataset(folder.parent / "predictions.nc").sel(model=folder.name, drop=True)
+    xr.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
