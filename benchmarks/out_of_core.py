@@ -15,7 +15,7 @@ import netCDF4
 import numpy as np
 import pandas as pd
 
-from scaling import job, measure
+from processes import job, measure
 
 SIDE, MODES, RESIDENT_SAMPLES = 128, 12, 600
 OUTPUTS = ("model", "training", "predictions", "metrics", "validation")

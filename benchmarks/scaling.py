@@ -7,26 +7,15 @@ import argparse
 import json
 import os
 import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-ROOT = Path(__file__).parents[1]
-COMMAND = str(Path(sys.executable).with_name("branchtrunk"))
-SIDE = 32
-# A child counts the memory of the process that forks it, so a small one stands between.
-MEASURE = """
-import os, subprocess, sys
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=sys.stderr).pid, 0)
-print(usage.ru_maxrss)
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
+from processes import COMMAND, job, measure
+from synthetic import SIDE, plates, runs
 
 
 def main() -> None:
@@ -80,37 +69,6 @@ def on_meshes() -> Iterator[tuple[str, str, list[str]]]:
             )
 
 
-def plates(most: int, samples: int = 24) -> xr.Dataset:
-    """Triangulated rectangles, each with its own length and number of nodes."""
-    side, parts = int(most**0.5), []
-    for sample, (a, b) in enumerate(np.random.default_rng(0).normal(size=(samples, 2))):
-        index = np.arange(most // side * side - sample % 3 * side).reshape(-1, side)
-        x, y = (1 + sample / samples) * (index.ravel() // side) / len(index), index.ravel() % side / side
-        corners = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
-        cells = np.concatenate(
-            [np.stack(each, axis=2).reshape(-1, 3) for each in (corners[:3], (corners[0], *corners[2:]))]
-        )
-        f = a * np.sin(3 * x) + b * y
-        part = xr.Dataset(
-            {
-                "f": ("node", f),
-                "u": ("node", np.tanh(f)),
-                "x": ("node", x),
-                "y": ("node", y),
-                "cells": (("cell", "corner"), cells),
-            }
-        )
-        parts.append(part.pad(node=(0, most - len(x)), cell=(0, 2 * most - len(cells))))
-    return xr.concat(parts, "sample")
-
-
-def runs(samples: int) -> xr.Dataset:
-    x = np.linspace(0, 1, SIDE, dtype="f4")
-    a, b = np.random.default_rng(0).normal(size=(2, samples, 1, 1)).astype("f4")
-    f, dims = a * np.sin(3 * x) + b * x[:, None], ("sample", "y", "x")
-    return xr.Dataset({"f": (dims, f), "u": (dims, np.tanh(f))}, {"sample": range(samples), "x": x, "y": x})
-
-
 def ingest(files: str) -> list[str]:
     return job("ingest", source={"files": files, "inputs": "f", "outputs": "u"})
 
@@ -123,22 +81,6 @@ def train(settings: dict[str, object]) -> list[str]:
         "--device",
         "cpu",
     ]
-
-
-def job(rule: str, **spec: object) -> list[str]:
-    Path("spec.json").write_text(json.dumps({"job": rule} | spec))
-    return [sys.executable, "-P", str(ROOT / f"scripts/{rule}.py"), "--spec", "spec.json", "--data", "data.nc"]
-
-
-def measure(command: list[str]) -> dict[str, float]:
-    start = time.perf_counter()
-    result = subprocess.run(
-        [sys.executable, "-S", "-c", MEASURE, *command], capture_output=True, text=True, check=False
-    )
-    if result.returncode:
-        sys.exit(result.stderr)
-    # Linux counts kilobytes.
-    return {"seconds": time.perf_counter() - start, "megabytes": int(result.stdout) // 1024}
 
 
 if __name__ == "__main__":

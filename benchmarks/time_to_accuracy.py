@@ -1,4 +1,4 @@
-"""branchtrunk beside a peer, on the same data and threads: the time to its error, the error in its time, and prediction.
+"""branchtrunk beside a peer, on the same data and threads: time to its error, error in its time, and prediction.
 
 The peer's error is the lowest that any of its recipes shows on the test set at any time. Ours is the mean over
 three seeds of a whole run, with default settings but for the number of steps. Our time includes scaling, the
