@@ -9,13 +9,14 @@ from branchtrunk.atomic import replacing
 from branchtrunk.config.studies import read_config
 from branchtrunk.config.sweep import Sweep
 from branchtrunk.data.labels import label_text
+from branchtrunk.data.layout import FLAG
 from branchtrunk.errors import UserError, about
 from branchtrunk.evaluation.sweep.designs import SAMPLE
 from branchtrunk.evaluation.sweep.run import sweep
 from branchtrunk.figures.style import STYLE
-from branchtrunk.figures.sweep import sweep_figures
+from branchtrunk.figures.sweep import percent, sweep_figures
+from branchtrunk.surrogate.files import find_inputs
 from branchtrunk.surrogate.predict import Surrogate, flagged_note
-from branchtrunk.surrogate.trust import FLAG
 from branchtrunk.tables import write_table
 
 RESULT, TABLE = "sweep.nc", "samples.csv"
@@ -23,15 +24,13 @@ RESULT, TABLE = "sweep.nc", "samples.csv"
 
 def run_sweep(surrogate: Surrogate, path: Path, folder: Path) -> list[str]:
     """Returns the lines of a summary."""
-    ours = all(each.name in (RESULT, TABLE, "quantities.png") or each.match("field_*.png") for each in folder.glob("*"))
-    if folder.is_file() or not ours:
-        raise UserError(
-            f"{folder}: holds something other than a sweep's results, which would be lost. Name a new folder."
-        )
+    if folder.exists() and not _may_be_replaced(folder):
+        raise UserError(f"{folder}: is not the folder of an earlier sweep, and would be lost. Name a new folder.")
     settings = read_config(path)
     with about(path):
         wanted = Sweep.parse(settings)
-        if any(Path(each).resolve().is_relative_to(folder.resolve()) for each in wanted.files):
+        files = find_inputs(surrogate.model.layout, wanted.files) if wanted.files else []
+        if any(each.path.resolve().is_relative_to(folder.resolve()) for each in files):
             raise UserError(f"its files lie in {folder}, and would be lost. Name a new folder.")
         result = sweep(surrogate, settings)
     columns = {str(name): each for name, each in result.variables.items() if each.dims == (SAMPLE,)}
@@ -40,19 +39,30 @@ def run_sweep(surrogate: Surrogate, path: Path, folder: Path) -> list[str]:
     )
     with rc_context(STYLE), replacing(folder) as scratch:
         write_table(scratch / TABLE, [*columns], zip(*cells, strict=True), digits=12)
-        result.to_netcdf(scratch / RESULT, engine="netcdf4")
         for name, figure in sweep_figures(surrogate.model.layout, surrogate.model.geometry, wanted, result):
             figure.savefig(scratch / f"{name}.png")
+        beside = " ".join(sorted(each.name for each in scratch.iterdir()))
+        result.assign_attrs(beside=beside).to_netcdf(scratch / RESULT, engine="netcdf4")
     flagged = [flagged_note(int(result[FLAG].sum()), result.sizes[SAMPLE])] if FLAG in result else []
     return [*(_summary(name, result) for name in wanted.quantities), *flagged, f"The results are in {folder}."]
+
+
+def _may_be_replaced(folder: Path) -> bool:
+    if not folder.is_dir() or folder.samefile(Path.cwd()):
+        return False
+    names = {each.name for each in folder.iterdir()}
+    if RESULT not in names:
+        return not names
+    with xr.open_dataset(folder / RESULT, engine="netcdf4") as earlier:
+        return names <= {RESULT, *earlier.attrs.get("beside", "").split()}
 
 
 def _summary(name: str, result: xr.Dataset) -> str:
     parts = [f"mean {float(result[f'{name}_mean']):.4g}", f"standard deviation {float(result[f'{name}_std']):.3g}"]
     parts += [
-        f"{float(each['quantile']):.0%} quantile {float(each):.4g}" for each in result.get(f"{name}_quantiles", ())
+        f"{percent(each['quantile'], 6)} quantile {float(each):.4g}" for each in result.get(f"{name}_quantiles", ())
     ]
     parts += [
-        f"{float(each):.1%} over {float(each[f'{name}_threshold']):g}" for each in result.get(f"{name}_exceedance", ())
+        f"{percent(each)} over {float(each[f'{name}_threshold']):g}" for each in result.get(f"{name}_exceedance", ())
     ]
     return f"{name}: {', '.join(parts)}."

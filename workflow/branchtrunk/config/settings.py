@@ -29,6 +29,7 @@ def _distinct(value: Any) -> Any:
 
 Whole = Annotated[int, BeforeValidator(_number), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
+Number = Annotated[float, BeforeValidator(_number)]
 Positive = Annotated[float, BeforeValidator(_number), Field(gt=0)]
 Effort = Annotated[Positive, Field(le=1000)]
 # One item may stand without brackets.

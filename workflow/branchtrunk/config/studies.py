@@ -91,9 +91,21 @@ class Config(Settings):
         return model_settings(self.variants[name], f"variants.{name}")
 
 
+class _Loader(yaml.SafeLoader):
+    """PyYAML would keep the last of two equal keys, and say nothing."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"):
+            if key.value in seen:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key '{key.value}'.")
+            seen.add(key.value)
+        return node
+
+
 def read_config(path: Path) -> Any:
     try:
-        return yaml.safe_load(path.read_bytes()) or {}
+        return yaml.load(path.read_bytes(), _Loader) or {}
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}.") from None
     except (yaml.YAMLError, RecursionError) as error:

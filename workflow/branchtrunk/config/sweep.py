@@ -1,19 +1,21 @@
 """The settings of a design sweep or a Monte Carlo run."""
 
+from datetime import date
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from branchtrunk.config.settings import Count, Listed, Positive, Settings, Whole
+from branchtrunk.config.settings import Count, Listed, Number, Positive, Settings, Whole
 
-Pair = tuple[float, float]
-Numbers = Annotated[tuple[float, ...], Listed]
+Numbers = Annotated[tuple[Number, ...], Listed]
+# YAML reads a bare date as one.
+Place = Annotated[float | str, BeforeValidator(lambda given: given.isoformat() if isinstance(given, date) else given)]
 
 
 class Steps(Settings):
-    first: float
+    first: Number
     """The first value."""
-    last: float
+    last: Number
     """The last value."""
     count: Annotated[Count, Field(le=10**6)]
     """The values, in even steps."""
@@ -24,9 +26,9 @@ class Variation(Settings):
     """Each of these in turn, at all the input's points. A number alone is short for one value."""
     grid: Steps | None = None
     """Likewise, in even steps: `{first: 0, last: 1, count: 11}`."""
-    uniform: Pair | None = None
+    uniform: tuple[Number, Number] | None = None
     """Random, between these."""
-    normal: tuple[float, Positive] | None = None
+    normal: tuple[Number, Positive] | None = None
     """Random, with this mean and standard deviation."""
     lognormal: tuple[Positive, Positive] | None = None
     """Random, with this median, and this standard deviation of its logarithm."""
@@ -59,9 +61,9 @@ class Quantity(Settings):
     min: str | None = None
     """Its smallest."""
     mean: str | None = None
-    """Its mean over the points, and on latitudes over the area."""
-    where: dict[str, float | Pair | str] = Field(default_factory=dict)
-    """By coordinate: a range, or a value whose nearest points are taken. Or a component's label."""
+    """Its mean over the domain: by the trapezoid rule, or by the sizes of cells. Nodes without cells count alike."""
+    where: dict[str, Place | tuple[Place, Place]] = Field(default_factory=dict)
+    """By coordinate: a range, or a number or a date whose nearest points are taken. Or a component's label."""
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:

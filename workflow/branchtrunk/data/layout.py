@@ -17,6 +17,8 @@ from branchtrunk.config.symmetry import Symmetry
 
 # The dimension of an input's history, from the earliest time up to 0.
 LAG = "lag"
+# In a prediction, it marks the samples whose inputs are unlike those of training.
+FLAG = "out_of_distribution"
 SPLITS = ("train", "validation", "calibration", "test")
 # Steps that differ by less than this share are even. Rounded coordinates differ by about as much.
 EVEN = 1e-2

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from branchtrunk.atomic import replacing, write_json
-from branchtrunk.data.layout import SPLITS
+from branchtrunk.data.layout import FLAG, SPLITS
 from branchtrunk.data.samples import Samples
 from branchtrunk.evaluation.basis import basis_functions
 from branchtrunk.evaluation.calibration import coverage, fit_trust
@@ -23,7 +23,6 @@ from branchtrunk.physics.source import Stated, find_physics
 from branchtrunk.provenance import provenance
 from branchtrunk.surrogate.predict import Surrogate
 from branchtrunk.surrogate.trained import Trained
-from branchtrunk.surrogate.trust import FLAG
 
 
 def evaluate(

@@ -1,6 +1,7 @@
 """The figures of a design sweep or a Monte Carlo run."""
 
 from collections.abc import Iterator
+from typing import SupportsFloat
 
 import numpy as np
 import xarray as xr
@@ -8,13 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from branchtrunk.config.sweep import Sweep
-from branchtrunk.data.layout import Field, Layout
+from branchtrunk.data.layout import FLAG, Field, Layout
 from branchtrunk.data.samples import Samples
 from branchtrunk.figures.globe import PROJECTION
 from branchtrunk.figures.style import file_stem, label
 from branchtrunk.figures.views import View
 
-FLAG = "out_of_distribution"
 MOST_COLUMNS, MOST_ROWS, MOST_DOTS = 4, 6, 3000
 
 
@@ -22,12 +22,20 @@ def sweep_figures(
     layout: Layout, geometry: dict[str, xr.Variable], wanted: Sweep, result: xr.Dataset
 ) -> Iterator[tuple[str, Figure]]:
     numbers = [*wanted.quantities, *(field.name for field in layout.outputs if not field.dims)][:MOST_ROWS]
-    varied = [field.name for field in layout.inputs if field.name in result and np.ptp(result[field.name].values) > 0]
+    varied = [field.name for field in layout.inputs if _varies(result.get(field.name))]
     if numbers:
         yield "quantities", _draw_quantities(result, numbers, varied[:MOST_COLUMNS], wanted)
     for number, field in enumerate(layout.outputs):
         if field.dims and not field.on_cloud:
             yield f"field_{file_stem(field.name, number)}", _draw_field(layout, geometry, field, result)
+
+
+def percent(share: SupportsFloat, digits: int = 3) -> str:
+    return f"{100 * float(share):.{digits}g}%"
+
+
+def _varies(values: xr.DataArray | None) -> bool:
+    return values is not None and values.dims == ("sample",) and np.ptp(values.values) > 0
 
 
 def _draw_quantities(result: xr.Dataset, names: list[str], varied: list[str], wanted: Sweep) -> Figure:
@@ -38,11 +46,13 @@ def _draw_quantities(result: xr.Dataset, names: list[str], varied: list[str], wa
     )
     odd = shown[FLAG].values if FLAG in shown else np.zeros(shown.sizes["sample"], dtype=bool)
     for name, (first, *others) in zip(names, figure.subplots(len(names), 1 + len(varied), squeeze=False), strict=True):
-        values = result[name].values
-        first.hist(values[np.isfinite(values)], bins=40, color="tab:blue")
+        values = result[name].values[np.isfinite(result[name].values)]
+        # What is conserved differs by rounding alone, which leaves no room for bins.
+        level = len(values) and np.ptp(values) <= 1e-12 * np.abs(values).max()
+        first.hist(np.full_like(values, values[0]) if level else values, bins=40, color="tab:blue")
         first.set(xlabel=label(name, result[name].attrs), ylabel="samples")
         for threshold, chance in zip(wanted.exceed.get(name, ()), result.get(f"{name}_exceedance", ()), strict=True):
-            first.axvline(threshold, color="tab:red", linewidth=1, label=f"{float(chance):.1%} over {threshold:g}")
+            first.axvline(threshold, color="tab:red", linewidth=1, label=f"{percent(chance)} over {threshold:g}")
         if name in wanted.exceed:
             first.legend()
         for axes, each in zip(others, varied, strict=True):
@@ -65,7 +75,7 @@ def _draw_field(layout: Layout, geometry: dict[str, xr.Variable], field: Field, 
 
     name = field.name
     quantiles = {
-        f"{level:.0%} quantile": flat(result[f"{name}_quantiles"][k])
+        f"{percent(level, 6)} quantile": flat(result[f"{name}_quantiles"][k])
         for k, level in enumerate(result["quantile"].values)
     }
     chances = (

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from branchtrunk.data.layout import Field
+from branchtrunk.data.layout import FLAG, Field
 from branchtrunk.data.units import in_units
 from branchtrunk.errors import UserError, listing
 from branchtrunk.surrogate.predict import Surrogate
 from branchtrunk.surrogate.result import labelled_inputs
 from branchtrunk.surrogate.trained import Trained
-from branchtrunk.surrogate.trust import FLAG
 
 TRIAL = "trial"
 

@@ -46,6 +46,9 @@ def forward(model: Trained, readings: Readings, placements: list[Placement], lev
         if trust:
             described = trust.describe(input_rows(model, scaled))
             flags[samples] = described[0] > trust.threshold
+            for field, each in zip(model.layout.inputs, readings.values, strict=True):
+                if not model.is_set(field):
+                    flags[samples] |= model.scales[field.name].departs(each[samples])
         for output, (placement, pieces) in enumerate(zip(placements, zip(*parts, strict=True), strict=True)):
             whole = (pieces[0] if len(pieces) == 1 else torch.cat(pieces, dim=2)).numpy()
             placement.finish(whole, samples, values[output][samples])

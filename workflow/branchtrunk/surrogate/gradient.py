@@ -10,11 +10,12 @@ from torch import Tensor
 
 from branchtrunk.config.sweep import Quantity
 from branchtrunk.data.arrays import Variables, field_points
-from branchtrunk.data.layout import Field
+from branchtrunk.data.layout import LAG, Field
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.namespace import with_tensors
 from branchtrunk.surrogate.quantities import measure, output_of, weights_of
 from branchtrunk.surrogate.query import make_query
+from branchtrunk.surrogate.records import is_record
 from branchtrunk.surrogate.result import labelled_inputs
 from branchtrunk.surrogate.sensors import in_training_order, read_sensors
 from branchtrunk.surrogate.trained import Trained
@@ -29,17 +30,21 @@ def gradient(model: Trained, inputs: xr.Dataset, wanted: Wanted) -> xr.Dataset:
     layout, inputs = model.layout, in_training_order(model, inputs)
     if not (free := [field for field in layout.inputs if not model.is_set(field)]):
         raise UserError("Every input of this surrogate is read as a set, and has no gradient.")
+    if any(field.name == "quantity" for field in free):
+        raise UserError("A gradient needs the name of the input 'quantity'. Rename it under the study's `variables`.")
+    if is_record(layout, inputs):
+        raise UserError(f"A gradient needs windows along '{LAG}', and cannot take a whole record.")
     readings = read_sensors(model, inputs)
     dim = readings.sample_dim or ""
-    weights = (
-        torch.from_numpy(weights_of(model, quantity, cast(Variables, inputs.variables), dim)) if quantity else None
-    )
     points = [
         make_query(model, field, inputs, None, dim).points
         if field.on_cloud
         else field_points(field, model.geometry, "")
         for field in layout.outputs
     ]
+    weights = (
+        torch.from_numpy(weights_of(model, quantity, cast(Variables, inputs.variables), dim)) if quantity else None
+    )
     parts, size = [], max(1, PIECE // max(each.shape[-2] for each in points))
     for samples in (slice(first, first + size) for first in range(0, len(readings), size)):
         with torch.enable_grad():

@@ -8,6 +8,7 @@ from typing import Self
 import torch
 import xarray as xr
 
+from branchtrunk.data.layout import FLAG
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.bands import Level
 from branchtrunk.surrogate.forward import forward
@@ -22,7 +23,6 @@ from branchtrunk.surrogate.result import Result
 from branchtrunk.surrogate.sensors import Readings, check_meshes, in_training_order, read_sensors, sample_dimension
 from branchtrunk.surrogate.stream import write_in_pieces
 from branchtrunk.surrogate.trained import Trained
-from branchtrunk.surrogate.trust import FLAG
 
 
 class Surrogate:

@@ -1,12 +1,16 @@
 """A quantity of interest: one number from each sample's output."""
 
+from contextlib import suppress
+
 import numpy as np
+import xarray as xr
 
 from branchtrunk.config.sweep import Quantity
 from branchtrunk.data.arrays import Variables, field_points
-from branchtrunk.data.globe import areas
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Field
+from branchtrunk.data.quadrature import point_shares
+from branchtrunk.data.units import in_units
 from branchtrunk.errors import UserError, suggestion
 from branchtrunk.surrogate.namespace import Array, namespace
 from branchtrunk.surrogate.stencils import SAME_POINT
@@ -29,7 +33,13 @@ def weights_of(model: Trained, quantity: Quantity, inputs: Variables, sample_dim
         each.model_copy(update={"shape": tuple(sizes[dim] for dim in each.dims)}) if each.per_sample else each
         for each in field.blocks
     ]
-    points = field_points(field.model_copy(update={"blocks": tuple(blocks)}), model.geometry | own, sample_dim)
+    cells = {
+        each.cells: inputs[each.cells]
+        for each in blocks
+        if each.kind == "cloud" and each.cells and each.cells in inputs
+    }
+    placed, variables = field.model_copy(update={"blocks": tuple(blocks)}), model.geometry | own | cells
+    points = field_points(placed, variables, sample_dim)
     points = points.reshape(-1, *points.shape[-2:]) if points.size else np.zeros((1, 1, 0))
     inside, distance = ~np.isnan(points).any(axis=2), np.zeros(points.shape[:2])
     components = np.ones(tuple(field.component_sizes.values()), dtype=bool)
@@ -37,13 +47,11 @@ def weights_of(model: Trained, quantity: Quantity, inputs: Variables, sample_dim
         if name in field.component_sizes:
             components &= _component(model, field, name, wanted)
             continue
-        if name not in field.coordinates or isinstance(wanted, str):
+        if name not in field.coordinates:
             choices = (*field.coordinates, *field.component_sizes)
-            raise UserError(
-                f"where: '{name}' is no coordinate of '{field.name}', or has no number. {suggestion(name, choices)}"
-            )
+            raise UserError(f"where: '{name}' is no coordinate of '{field.name}'. {suggestion(name, choices)}")
         x, period = points[..., field.coordinates.index(name)], field.periods[field.coordinates.index(name)]
-        low, high = (wanted, wanted) if isinstance(wanted, float) else wanted
+        low, high = (_number(model, name, each) for each in (wanted if isinstance(wanted, tuple) else [wanted] * 2))
         slack = SAME_POINT * (np.nanmax(x) - np.nanmin(x))
         x = x - period * np.round((x - (low + high) / 2) / period) if period else x
         if not period and (high < np.nanmin(x) - slack or low > np.nanmax(x) + slack):
@@ -56,8 +64,8 @@ def weights_of(model: Trained, quantity: Quantity, inputs: Variables, sample_dim
     chosen = inside & (distance <= distance.min(axis=1, keepdims=True) * (1 + 1e-9))
     if not chosen.any(axis=1).all():
         raise UserError(f"where: no point of '{field.name}' lies in {quantity.where}.")
-    area = None if field.on_cloud else areas(field, model.geometry)
-    return chosen[:, None] * components.reshape(-1, 1) * (1.0 if area is None else area)
+    shares = point_shares(placed, variables, sample_dim) if quantity.mean else 1.0
+    return (chosen * shares)[:, None] * components.reshape(-1, 1)
 
 
 def measure(quantity: Quantity, values: Array, weights: Array) -> Array:
@@ -68,6 +76,17 @@ def measure(quantity: Quantity, values: Array, weights: Array) -> Array:
         return (xp.where(counted, values, 0.0) * weights).sum((1, 2)) / (counted * weights).sum((1, 2))
     sign = 1.0 if quantity.max else -1.0
     return sign * xp.amax(xp.where(counted, sign * values, -np.inf), (1, 2))
+
+
+def _number(model: Trained, name: str, given: float | str) -> float:
+    """In the units of the coordinate."""
+    attrs = model.geometry[name].attrs
+    with suppress(ValueError):
+        if isinstance(given, str) and " since " in attrs.get("units", ""):
+            return float(in_units(name, xr.Variable("_", [np.datetime64(given, "s")]), attrs).item())
+        # YAML reads 1e-3 as text.
+        return float(given)
+    raise UserError(f"where: '{given}' is no value of '{name}'. Give a number, or on an axis of dates 2020-01-31.")
 
 
 def _component(model: Trained, field: Field, dim: str, wanted: object) -> np.ndarray:

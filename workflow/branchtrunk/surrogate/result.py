@@ -3,13 +3,13 @@
 import numpy as np
 import xarray as xr
 
+from branchtrunk.data.layout import FLAG
 from branchtrunk.data.units import as_dates
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.forward import Forecast
 from branchtrunk.surrogate.placement import Placement
 from branchtrunk.surrogate.sensors import Readings
 from branchtrunk.surrogate.trained import Trained
-from branchtrunk.surrogate.trust import FLAG
 
 FLAG_ATTRS = {"long_name": "the inputs are unlike those of training"}
 
@@ -64,6 +64,11 @@ class Result:
             for side, bound in zip(
                 ("lower", "upper"), forecast.bounds[output] if forecast.bounds else (), strict=False
             ):
+                if any(each.field.name == f"{field.name}_{side}" for each in self.placements):
+                    raise UserError(
+                        f"The error bars of '{field.name}' need the name of the output '{field.name}_{side}'. "
+                        "Rename that under the study's `variables`."
+                    )
                 attrs = {key: each for key, each in field.attrs.items() if key == "units"}
                 fields[f"{field.name}_{side}"] = xr.Variable(
                     dims, bound.reshape([*sizes.values()]).transpose(order), attrs

@@ -6,6 +6,9 @@ import numpy as np
 
 from branchtrunk.surrogate.namespace import Array, namespace
 
+# What rounding may change of a value, and interpolation of a field's range.
+ROUNDING, INTERPOLATION = 1e-6, 2e-3
+
 
 @dataclass
 class Scale:
@@ -28,6 +31,15 @@ class Scale:
         scaled = (logarithm(values, self.log_floor) if self.logged else values) - self.centre
         scaled *= self._gain
         return scaled
+
+    def departs(self, values: np.ndarray) -> np.ndarray:
+        """`(sample,)`: whether it differs beyond rounding from what was constant in training. No network sees that."""
+        if self.spread.all():
+            return np.zeros(len(values), dtype=bool)
+        centre = np.where(self.spread > 0, np.nan, self.centre)
+        low, high = (each.reduce(centre, axis=1, keepdims=True) for each in (np.fmin, np.fmax))
+        slack = ROUNDING * np.maximum(-low, high) + INTERPOLATION * (high - low)
+        return (np.abs(logarithm(values, self.log_floor) - centre) > slack).any(axis=(1, 2))
 
     def backward(self, scaled: Array, out: Array | None = None) -> Array:
         xp = namespace(scaled)

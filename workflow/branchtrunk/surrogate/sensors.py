@@ -112,7 +112,7 @@ def check_meshes(layout: Layout, inputs: xr.Dataset, sample_dim: str | None) -> 
 
 def samples_named(chosen: np.ndarray, inputs: xr.Dataset, sample_dim: str | None) -> str:
     """As in " in run 3, 7", or nothing for one sample without a dimension."""
-    labels = label_text(inputs[sample_dim].variable)[np.flatnonzero(chosen)] if sample_dim else ()
+    labels = dict.fromkeys(label_text(inputs[sample_dim].variable)[np.flatnonzero(chosen)] if sample_dim else ())
     return f" in {sample_dim} {listing(labels)}" if sample_dim else ""
 
 

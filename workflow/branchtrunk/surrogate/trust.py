@@ -14,8 +14,6 @@ from branchtrunk.surrogate.bands import Band
 from branchtrunk.surrogate.novelty import Familiar
 from branchtrunk.surrogate.seal import KEY, TRUST, is_sealed, seal
 
-FLAG = "out_of_distribution"
-
 
 @dataclass(frozen=True)
 class Trust:

@@ -8,8 +8,9 @@ import xarray as xr
 
 from branchtrunk.config.sweep import Sweep, Variation
 from branchtrunk.data.arrays import block_points
-from branchtrunk.data.layout import Block, Field
+from branchtrunk.data.layout import LAG, Block, Field
 from branchtrunk.errors import UserError, about, listing, suggestion
+from branchtrunk.surrogate.records import is_record
 from branchtrunk.surrogate.result import labelled_inputs
 from branchtrunk.surrogate.trained import Trained
 
@@ -33,13 +34,18 @@ class Designs:
             raise UserError(
                 f"The sweep gives no {listing(lacking)}. List every input under `vary`, or give it in `files`."
             )
-        kept = [name for name in self.fields if name not in sweep.vary]
+        own = {name: block.dims for block in model.layout.blocks if block.per_sample for name in block.coordinates}
+        kept = own | {name: field.dims for name, field in self.fields.items() if name not in sweep.vary}
+        if given is not None and not kept:
+            raise UserError("`vary` lists every input, so nothing would be read from the files.")
+        if given is not None and is_record(model.layout, given):
+            raise UserError(f"A sweep's designs must be windows along '{LAG}', and cannot be a whole record.")
         extra = {
             str(dim)
             for name in kept
-            if given is not None
+            if given is not None and name in given
             for dim in given[name].dims
-            if dim not in self.fields[name].dims
+            if dim not in kept[name]
         }
         self.dim = model.layout.sample_dim if model.layout.sample_dim in extra or len(extra) != 1 else extra.pop()
         self.listed = {name: _listed(each) for name, each in sweep.vary.items() if not each.is_random}
@@ -48,12 +54,12 @@ class Designs:
             raise UserError("draws: no input is random.")
         draws = sweep.draws or (USUAL_DRAWS if random else 1)
         self.shape = (
-            given.sizes.get(self.dim, 1) if given is not None and kept else 1,
+            given.sizes.get(self.dim, 1) if given is not None else 1,
             *map(len, self.listed.values()),
             draws,
         )
-        if not 0 < len(self) <= MOST_SAMPLES:
-            raise UserError(f"The sweep has {len(self):,} samples, and must have 1 to {MOST_SAMPLES:,}.")
+        if not 0 < prod(self.shape) <= MOST_SAMPLES:
+            raise UserError(f"The sweep has {prod(self.shape):,} samples, and must have 1 to {MOST_SAMPLES:,}.")
         self._streams = {name: np.random.default_rng([sweep.seed, *name.encode()]) for name in random}
         self._factors = {}
         for name in random:
@@ -75,12 +81,14 @@ class Designs:
             return made
         given = self.given.drop_vars(self.vary, errors="ignore")
         if self.dim in given.dims:
+            # An error names a design by its label.
+            given = given.assign_coords({self.dim: given[self.dim]})
             given = (
                 given.isel({self.dim: slice(design[0], design[-1] + 1)}).compute().isel({self.dim: design - design[0]})
             )
         try:
             return xr.merge(
-                [given.drop_vars(self.dim, errors="ignore"), made],
+                [given, made],
                 join="exact",
                 compat="no_conflicts",
                 combine_attrs="override",

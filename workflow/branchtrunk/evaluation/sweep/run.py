@@ -11,14 +11,13 @@ import xarray as xr
 
 from branchtrunk.config.sweep import Sweep
 from branchtrunk.data.arrays import Variables, arrange
-from branchtrunk.data.layout import Field, Layout
-from branchtrunk.errors import UserError, about, suggestion
+from branchtrunk.data.layout import FLAG, Field, Layout
+from branchtrunk.errors import UserError, about, listing, suggestion
 from branchtrunk.evaluation.sweep.designs import SAMPLE, Designs
 from branchtrunk.evaluation.sweep.statistics import Statistics
 from branchtrunk.surrogate.files import find_inputs, open_inputs
 from branchtrunk.surrogate.predict import Surrogate
 from branchtrunk.surrogate.quantities import measure, output_of, weights_of
-from branchtrunk.surrogate.trust import FLAG
 
 # The values that are held at once.
 PIECE = 2**21
@@ -29,7 +28,13 @@ def sweep(surrogate: Surrogate, settings: Mapping[str, Any], inputs: xr.Dataset 
     wanted, layout = Sweep.parse(settings), surrogate.model.layout
     if wanted.files and inputs is not None:
         raise UserError("Give the designs in `files` or as `inputs`, and not both.")
-    names = {field.name for field in layout.fields} | layout.geometry | {FLAG, SAMPLE, "design", "quantile"}
+    theirs = {field.name for field in layout.fields} | layout.geometry
+    ours = {FLAG, SAMPLE, "design", "quantile", *(field.name + each for field in layout.outputs for each in ENDINGS)}
+    if both := theirs & ours:
+        raise UserError(
+            f"A sweep's result needs the name {listing(sorted(both))}. Rename it under the study's `variables`."
+        )
+    names = theirs | ours
     for name, quantity in wanted.quantities.items():
         with about(f"quantities.{name}"):
             if not re.fullmatch(r"\w([ -.0-~\w]*[!-.0-~\w])?", name):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 # Quantiles are exact while a variable's samples have up to this many values. Beyond, they are those of a random subset.
-KEPT_VALUES, FEWEST_KEPT = 2**25, 100
+KEPT_VALUES, FEWEST_KEPT = 2**24, 100
 
 
 class Statistics:
@@ -17,14 +17,17 @@ class Statistics:
     def add(self, values: np.ndarray) -> None:
         if not self._done:
             self._begin(values[0])
+        values = values.reshape(len(values), -1)
         # About the first sample, so that an offset costs no precision.
-        apart = values.reshape(len(values), -1) - self._origin
+        apart = values - self._origin
         self._total += apart.sum(axis=0)
         self._squares += np.einsum("sv,sv->v", apart, apart)
         for above, threshold in zip(self._above, self.thresholds, strict=True):
-            above += np.count_nonzero(apart > threshold - self._origin, axis=0)
+            above += np.count_nonzero(values > threshold, axis=0)
         first, last = np.searchsorted(self._chosen, [self._done, self._done + len(values)])
-        self._kept[first:last] = apart if last - first == len(values) else apart[self._chosen[first:last] - self._done]
+        self._kept[first:last] = (
+            values if last - first == len(values) else values[self._chosen[first:last] - self._done]
+        )
         self._done += len(values)
 
     def results(self) -> dict[str, np.ndarray]:
@@ -36,7 +39,7 @@ class Statistics:
             self._kept.sort(axis=0)
             place = np.array(self.quantiles) * (self.kept - 1)
             below, above = self._kept[np.floor(place).astype(int)], self._kept[np.ceil(place).astype(int)]
-            found["quantiles"] = self._origin + below + (above - below) * (place % 1)[:, None]
+            found["quantiles"] = below + (above - below) * (place % 1)[:, None]
         if self.thresholds:
             found["exceedance"] = self._above / self.count + 0 * mean
         return {name: each.reshape((*each.shape[:-1], *self._shape)) for name, each in found.items()}
@@ -51,4 +54,4 @@ class Statistics:
         self.kept = min(self.count, max(FEWEST_KEPT, KEPT_VALUES // first.size)) if self.quantiles else 0
         """The samples that the quantiles are taken from."""
         self._chosen = np.sort(np.random.default_rng(0).choice(self.count, self.kept, replace=False))
-        self._kept = np.empty((self.kept, first.size), dtype=np.float32 if first.size > 1 else float, order="F")
+        self._kept = np.empty((self.kept, first.size), order="F")
