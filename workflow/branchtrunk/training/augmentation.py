@@ -47,9 +47,9 @@ def on_examples(actions: Mapping[str, Action], layout: Layout, marked: Collectio
 
 
 def moved(examples: Examples, actions: Mapping[str, Action], elements: np.ndarray) -> Examples:
-    """Each sample moved by its element. `actions` has the inputs' and then the outputs'."""
-    values = {name: each.numpy() for name, each in zip(actions, examples.inputs + examples.outputs, strict=True)}
-    fields = [torch.from_numpy(action.apply(values, elements)) for action in actions.values()]
+    """Each sample moved by its element. `actions` has the inputs' and then the outputs', which `examples` may lack."""
+    values = {name: each.numpy() for name, each in zip(actions, examples.inputs + examples.outputs, strict=False)}
+    fields = [torch.from_numpy(actions[name].apply(values, elements)) for name in values]
     return replace(examples, inputs=fields[: len(examples.inputs)], outputs=fields[len(examples.inputs) :])
 
 

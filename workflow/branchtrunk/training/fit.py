@@ -22,6 +22,7 @@ from branchtrunk.training.checkpoints import Checkpoints
 from branchtrunk.training.clouds import in_order, turned
 from branchtrunk.training.conditioning import Conditioning
 from branchtrunk.training.history import History
+from branchtrunk.training.prepared import Prepared
 from branchtrunk.training.streaming import Stream
 from branchtrunk.training.team import ALONE, Team
 
@@ -75,8 +76,8 @@ def fit(
     else:
         labelled = training.take(np.arange(min(settings.labelled, len(training)))) if settings.labelled else training
         data = Conditioning(settings, turned(labelled, 1 if stream else settings.copies(layout)), validation)
-    if check_symmetries:
-        data.check_symmetries()
+        if check_symmetries:
+            data.check_symmetries()
     if settings.iterative:
         device = choose_device(device) if isinstance(device, str) else device
         settings, networks, histories = _train(
@@ -100,7 +101,7 @@ def fit(
 
 
 def _build(
-    data: Conditioning, tables: Tables, streamed: Mapping[str, Pieces], settings: ModelSettings, seeds: Sequence[int]
+    data: Prepared, tables: Tables, streamed: Mapping[str, Pieces], settings: ModelSettings, seeds: Sequence[int]
 ) -> list[BaseNetwork]:
     tables = tables | network_class(settings).prepare(
         settings, data.layout, replace(data.moved_training, streamed=streamed), data.validation
@@ -115,7 +116,7 @@ def _build(
 
 def _train(
     settings: "IterativeSettings",
-    data: Conditioning,
+    data: Prepared,
     lesson: "Lesson | None",
     tables: Tables,
     seeds: Sequence[int],
@@ -127,9 +128,12 @@ def _train(
     from branchtrunk.training.loop import Task, train
     from branchtrunk.training.sizing import sized
 
-    stream, sampled = means.stream, bool(settings.sampled_points and network_class(settings).pointwise)
-    stored = stream.stage(data, shuffled=sampled) if stream else None
-    build = partial(_build, data, tables, stream.matrices(data, stored[0]) if stream and stored else {})
+    stored, matrices = None, dict[str, Pieces]()
+    if stream := means.stream:
+        assert isinstance(data, Conditioning)
+        stored = stream.stage(data, shuffled=bool(settings.sampled_points and network_class(settings).pointwise))
+        matrices |= stream.matrices(data, stored[0])
+    build = partial(_build, data, tables, matrices)
     training, validation = stored or (data.training, data.validation)
     task = Task(
         settings,
@@ -168,7 +172,7 @@ def _train(
     return settings, networks, histories
 
 
-def _check_restorable(settings: ModelSettings, data: Conditioning, network: BaseNetwork) -> None:
+def _check_restorable(settings: ModelSettings, data: Prepared, network: BaseNetwork) -> None:
     """A tensor that a network keeps as a plain attribute is not stored, and may come back as another."""
     few = data.training.take(torch.arange(min(2, len(data.training))))
 

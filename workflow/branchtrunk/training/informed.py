@@ -1,10 +1,12 @@
 """Prepares a network's training on the physics. No label has a say, beyond those that its settings ask for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError
 from branchtrunk.models.iterative import InformedSettings
@@ -15,8 +17,8 @@ from branchtrunk.physics.residuals import check
 from branchtrunk.physics.sketch import SAMPLES, sketch
 from branchtrunk.physics.statement import Physics
 from branchtrunk.surrogate.scaling import Scale
-from branchtrunk.training.conditioning import Conditioning
 from branchtrunk.training.loop import VALIDATION_SIZE, Criterion, Task
+from branchtrunk.training.prepared import Prepared
 from branchtrunk.training.residual_objective import Lesson, ResidualObjective
 
 # Well below 1, training can settle on a solution of the equation that ignores its initial state.
@@ -40,9 +42,32 @@ class InformedTask(Task):
         )
 
 
+class _Sketched(Prepared):
+    """The outputs' scales are given, and the examples have the outputs of just their first samples, or of none."""
+
+    def __init__(
+        self, settings: InformedSettings, training: Samples, validation: Samples, outputs: Mapping[str, Scale]
+    ) -> None:
+        labels = (
+            training.take(np.arange(min(settings.labelled or 0, len(training)))),
+            validation.take(np.arange(len(validation) if settings.labelled else 0)),
+        )
+        super().__init__(settings, (training, validation), labels, outputs)
+        self._adopt({each.name: next(self._treatments.of(each)) for each in self.layout.outputs + self.layout.inputs})
+
+    @property
+    def _whole(self) -> Examples:
+        return replace(self.training, outputs=[], weights=[])
+
+    def _output(
+        self, field: Field, raw: np.ndarray, values: np.ndarray, points: np.ndarray, scale: Scale
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return values, points, np.full((len(values), 1), field.points**-0.5)
+
+
 def inform(
     settings: InformedSettings, physics: Physics, training: Samples, validation: Samples
-) -> tuple[Conditioning, Lesson, Tables]:
+) -> tuple[Prepared, Lesson, Tables]:
     """The tables are those that make a network `Constrained`."""
     check(physics)
     layout = physics.layout
@@ -56,7 +81,7 @@ def inform(
         field.name: Scale(np.full((1, 1), level), np.full((1, 1), spread), np.zeros((1, 1)), np.array(False))
         for field, (level, spread) in zip(layout.outputs, rough.scales, strict=True)
     }
-    data = Conditioning(settings, training, validation, scales)
+    data = _Sketched(settings, training, validation, scales)
     parts = {name: [torch.tensor(each.centre[0]), torch.tensor(each.spread[0])] for name, each in data.scales.items()}
     built = lifting(
         physics if settings.hard else replace(physics, residuals=[]),
