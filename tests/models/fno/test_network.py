@@ -3,6 +3,7 @@ import pytest
 import xarray as xr
 
 from branchtrunk.config.lookup import model_settings
+from branchtrunk.training import prepared
 from making import MIXTURE, error, generated, held_out_error, ingested, mixture, part, ring, surrogate, waves
 
 QUICK = {"depth": 2, "width": 12, "modes": 6}
@@ -59,6 +60,11 @@ def test_on_a_periodic_axis_it_beats_a_deeponet_on_few_samples_and_at_twice_the_
     assert held_out_error(fno, samples) < held_out_error(deeponet, samples) / 2
     test = part(generated("burgers", points=64), "test").dataset
     assert error(fno.predict(test, at=test[["x"]]).u, test.u) < 2 * held_out_error(fno, samples)
+
+
+def test_no_moved_samples_are_built_for_its_tables(monkeypatch):
+    monkeypatch.setattr(prepared, "moved", lambda *_: pytest.fail("it needs only their shapes"))
+    assert surrogate(generated("burgers", points=32), "fno", steps=1).model.layout.symmetries
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,8 @@ class BaseNetwork(nn.Module, ABC):
     dtype: ClassVar[torch.dtype] = torch.float32
     has_basis: ClassVar[bool] = False
     """Whether an output is a sum over the columns that `trunk` gives."""
+    reads_samples: ClassVar[bool] = True
+    """Whether `prepare` reads the values of its examples, and not only their shapes."""
     pointwise: bool = True
     """Whether `forward` can be given some of an output's points, and not only all."""
 

@@ -103,9 +103,9 @@ def fit(
 def _build(
     data: Prepared, tables: Tables, streamed: Mapping[str, Pieces], settings: ModelSettings, seeds: Sequence[int]
 ) -> list[BaseNetwork]:
-    tables = tables | network_class(settings).prepare(
-        settings, data.layout, replace(data.moved_training, streamed=streamed), data.validation
-    )
+    kind = network_class(settings)
+    training = data.moved_training if kind.reads_samples else data.training
+    tables = tables | kind.prepare(settings, data.layout, replace(training, streamed=streamed), data.validation)
     networks = []
     for seed in seeds:
         with torch.random.fork_rng(devices=[]):

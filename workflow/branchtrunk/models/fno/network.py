@@ -57,6 +57,7 @@ class AxisMatrices(nn.Module):
 
 
 class Network(BaseNetwork):
+    reads_samples = False
     pointwise = False
 
     def __init__(self, settings: Settings, layout: Layout, tables: Tables) -> None:

@@ -41,6 +41,7 @@ class Layer(nn.Module):
 
 
 class Network(BaseNetwork):
+    reads_samples = False
     pointwise = False
     places: Tensor
 
