@@ -17,8 +17,8 @@ from branchtrunk.training import trial
 WORSE_FACTOR, WORSE_BY = 1.5, 0.1
 
 
-def symmetric_scale(group: Group, name: str, family: Mapping[str, Scale]) -> Scale:
-    """Scaled samples have the symmetries only if the scales of all the field's `family` have them."""
+def symmetric_scales(group: Group, family: Mapping[str, Scale]) -> dict[str, Scale]:
+    """Scaled samples have the symmetries only if the scales of all of a `family` of fields have them."""
     points = max(each.centre.shape[1] for each in family.values())
     centres = {
         member: np.broadcast_to(
@@ -32,12 +32,15 @@ def symmetric_scale(group: Group, name: str, family: Mapping[str, Scale]) -> Sca
         member: each.spread**2 + (each.spread > 0) * ((centres[member] - kept[member]) ** 2).mean(1, keepdims=True)
         for member, each in family.items()
     }
-    return Scale(
-        np.where(np.isnan(family[name].centre), np.nan, kept[name]),
-        np.sqrt(group.invariant(name, variances, signed=False)),
-        family[name].log_floor,
-        np.array(any(each.gappy for each in family.values())),
-    )
+    return {
+        member: Scale(
+            np.where(np.isnan(each.centre), np.nan, kept[member]),
+            np.sqrt(group.invariant(member, variances, signed=False)),
+            each.log_floor,
+            np.array(any(other.gappy for other in family.values())),
+        )
+        for member, each in family.items()
+    }
 
 
 def on_examples(actions: Mapping[str, Action], layout: Layout, marked: Collection[str]) -> dict[str, Action]:

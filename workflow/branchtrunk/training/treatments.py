@@ -1,5 +1,6 @@
 """The ways in which a field can be scaled and read."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from branchtrunk.models.settings import ModelSettings
 from branchtrunk.surrogate.nodes import with_places
 from branchtrunk.surrogate.scaling import Frame, Scale
 from branchtrunk.surrogate.scattered import Regression, as_rows, set_points
-from branchtrunk.training.augmentation import symmetric_scale
+from branchtrunk.training.augmentation import symmetric_scales
 from branchtrunk.training.regressions import fit_regression, with_limit
 from branchtrunk.training.scales import Centring, candidate_scales, fit_scale, no_scale
 
@@ -42,6 +43,8 @@ class Treatments:
     group: Group | None
     generators: Mapping[str, Action]
     given: Mapping[str, Scale]
+    _shared: dict[tuple[str, Centring], Scale] = dataclasses.field(default_factory=dict, init=False)
+    """The scales that were fitted together with those of the rest of a family."""
 
     def of(self, field: Field) -> Iterator[Treated]:
         """Those that are worth trying, the plainest first."""
@@ -72,18 +75,26 @@ class Treatments:
 
     def _scales(self, field: Field, family: list[Field], centring: Centring) -> list[Scale]:
         action, values = self.generators.get(field.name), self.values[field.name][0]
-        if field.name in self.given:
-            given = {each.name: self.given[each.name] for each in family}
-            return [symmetric_scale(self.group, field.name, given) if self.group else given[field.name]]
-        if self.group and action and not action.keeps_components:
-            plain = {each.name: fit_scale(each, self.values[each.name][0], centring) for each in family}
-            scales = [symmetric_scale(self.group, field.name, plain)]
+        if field.name in self.given and not self.group:
+            return [self.given[field.name]]
+        if action and (field.name in self.given or not action.keeps_components):
+            scales = [self._family_scale(field, family, centring)]
         else:
             still = not action or action.source is None
             scales = candidate_scales(field, values, centring, field in self.layout.inputs, still)
             if self.group and not still:
-                scales = [symmetric_scale(self.group, field.name, {field.name: each}) for each in scales]
+                scales = [symmetric_scales(self.group, {field.name: each})[field.name] for each in scales]
         return scales if self.settings.conditioning else [no_scale(scales[0])]
+
+    def _family_scale(self, field: Field, family: list[Field], centring: Centring) -> Scale:
+        if (field.name, centring) not in self._shared:
+            assert self.group
+            plain = {
+                each.name: self.given.get(each.name) or fit_scale(each, self.values[each.name][0], centring)
+                for each in family
+            }
+            self._shared.update({(name, centring): each for name, each in symmetric_scales(self.group, plain).items()})
+        return self._shared[field.name, centring]
 
     def _treated(self, field: Field, scale: Scale, scattered: bool) -> Treated:
         if not scattered:
