@@ -1,9 +1,8 @@
 """Interpolation along one axis, by the polynomial through the nearest knots."""
 
-from math import prod
-
 import numpy as np
 
+from branchtrunk.models.lagrange import lagrange
 from branchtrunk.surrogate.namespace import Array, namespace
 from branchtrunk.surrogate.stencils import SAME_POINT, Nodes, Stencil
 
@@ -34,13 +33,8 @@ class Axis:
         window = (left + 1 - order // 2).clip(0, count - order)[:, None] + xp.arange(order)
         near, column = knots[window], targets[:, None]
         ones = xp.ones_like(targets)
-        weights = xp.stack(
-            [
-                prod(((targets - near[:, k]) / (near[:, j] - near[:, k]) for k in range(order) if k != j), start=ones)
-                for j in range(order)
-            ],
-            axis=1,
-        )
+        terms = lagrange([near[:, k] for k in range(order)], targets) if order > 1 else [ones]
+        weights = xp.stack(terms, axis=1)
         if order > 2:
             # On very uneven knots a cubic swings far beyond its data, and a straight line is safer.
             share = ((targets - knots[left]) / (knots[left + 1] - knots[left]))[:, None]

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from branchtrunk.data.layout import Block
+from branchtrunk.models.lagrange import lagrange
 
 
 def inner_block(block: Block, size: int) -> Block:
@@ -27,8 +28,7 @@ def transfers(block: Block, inner: Block) -> tuple[Tensor, Tensor]:
     first = position.floor().long() + 1 - order // 2
     first = first if block.period else first.clamp(0, inner.size - order)
     up = torch.zeros(block.size, inner.size, dtype=torch.float64)
-    for j in range(order):
-        weight = torch.stack([(position - first - k) / (j - k) for k in range(order) if k != j]).prod(0)
+    for j, weight in enumerate(lagrange(range(order), position - first)):
         up[torch.arange(block.size), (first + j) % inner.size] += weight
     weighted = up.T * quadrature(block)
     return torch.linalg.solve(weighted @ up, weighted).contiguous(), up
