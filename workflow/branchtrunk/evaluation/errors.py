@@ -12,7 +12,7 @@ from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError
 from branchtrunk.metrics import Yardstick, ratios, sample_norms
-from branchtrunk.physics.residuals import measure
+from branchtrunk.physics.sizes import measure
 from branchtrunk.physics.statement import Physics
 
 NAMES = (*(f"relative_l2_{each}" for each in ("mean", "median", "p95", "worst")), "rmse", "rmse_vs_mean", "unpredicted")

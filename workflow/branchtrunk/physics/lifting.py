@@ -15,7 +15,7 @@ from torch import Tensor
 from branchtrunk.data.layout import sounds_like_time
 from branchtrunk.physics.places import Places
 from branchtrunk.physics.residuals import given, run
-from branchtrunk.physics.statement import Face, Physics, Residual
+from branchtrunk.physics.statement import Face, Physics, Residual, inputs_read
 
 MOST_ENTRIES, SAMPLES, FAR = 2**22, 16, 10
 # As shares of an output's spread: how far from affine a condition may be, and how far two may disagree at a corner.
@@ -43,19 +43,16 @@ def lifting(
     """`inputs` are scaled `(sample, point)`. Their `scales`, and the `outputs`, are a centre and a spread each."""
     layout, shape = physics.layout, [block.size for block in physics.grid]
 
-    def read(residuals: Sequence[Residual]) -> list[int]:
-        return sorted(
-            {symbol.index for each in residuals for symbol in each.symbols.values() if symbol.kind == "input"}
-        )
-
     def fits(residuals: Sequence[Residual]) -> bool:
-        return (1 + sum(layout.inputs[k].points for k in read(residuals))) * layout.outputs[0].points <= MOST_ENTRIES
+        return (1 + sum(layout.inputs[k].points for k in inputs_read(residuals))) * layout.outputs[
+            0
+        ].points <= MOST_ENTRIES
 
     candidates: list[Residual] = []
     for each in physics.residuals:
         if each.face and [symbol.derivative for symbol in each.unknowns.values()] == [()] and fits([*candidates, each]):
             candidates.append(each)
-    used = read(candidates)
+    used = inputs_read(candidates)
     seen = torch.cat([inputs[0][:, :0], *(inputs[k] for k in used)], dim=1)
     count, real = seen.shape[1], seen[np.random.default_rng(0).permutation(len(seen))[:SAMPLES]]
     # Real samples show whether conditions agree. These others show a bend that few samples reach.
@@ -102,8 +99,8 @@ def _face_values(physics: Physics, residual: Residual, inputs: list[Tensor], lev
     assert residual.face
     axis, end = residual.face
     places = Places(physics, [x[[end]] if k == axis else x for k, x in enumerate(physics.axes)])
-    at, numbers = given(physics, places, inputs), np.arange(np.prod(places.shape))
-    known = {name: at(symbol, numbers) for name, symbol in residual.symbols.items() if symbol.kind != "output"}
+    numbers = np.arange(np.prod(places.shape))
+    known = given(physics, places, inputs)(residual, numbers)
 
     def miss(scaled: Tensor) -> Tensor:
         return run(residual, known | dict.fromkeys(residual.unknowns, level + spread * scaled))

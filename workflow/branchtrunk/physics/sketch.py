@@ -14,7 +14,8 @@ from torch import Tensor
 
 from branchtrunk.errors import UserError
 from branchtrunk.physics.places import Places
-from branchtrunk.physics.residuals import Arguments, given, level_and_spread, run, size, with_slopes
+from branchtrunk.physics.residuals import Arguments, given, run, with_slopes
+from branchtrunk.physics.sizes import level_and_spread, size
 from branchtrunk.physics.statement import Physics, Residual
 
 SAMPLES, PLACES = 8, 256
@@ -58,17 +59,13 @@ class _Rows:
 
 def sketch(physics: Physics, places: Places, inputs: Sequence[Tensor]) -> Sketch:
     """For about `SAMPLES` inputs that are `(sample, point)`, in physical units."""
-    at, basis, random, rows = given(physics, places, inputs), _basis(physics), np.random.default_rng(0), []
+    known, basis, random, rows = given(physics, places, inputs), _basis(physics), np.random.default_rng(0), []
     derivatives = {symbol.derivative for each in physics.residuals for symbol in each.unknowns.values()}
     bases = {key: places.of(physics.layout.outputs[0], basis, key).flatten(1) for key in derivatives}
     for residual in physics.residuals:
         numbers = random.permutation(places.region(residual.face))[: PLACES // 8 if residual.face else PLACES]
-        known = {name: at(each, numbers) for name, each in residual.symbols.items() if each.kind != "output"}
-        rows.append(
-            _Rows(
-                residual, known, {name: bases[each.derivative][:, numbers] for name, each in residual.unknowns.items()}
-            )
-        )
+        unknown = {name: bases[each.derivative][:, numbers] for name, each in residual.unknowns.items()}
+        rows.append(_Rows(residual, known(residual, numbers), unknown))
     # An equation may be singular at 0, as a rate is in the temperature. The conditions usually lead away from there.
     for constant in (0, 1):
         coefficients = basis.new_zeros(len(inputs[0]), len(physics.layout.outputs), len(basis))

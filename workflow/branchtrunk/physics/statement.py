@@ -14,7 +14,7 @@ An argument is an output, an input, a coordinate, or a first or second derivativ
 
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal, Self
@@ -77,6 +77,11 @@ class Residual:
     @property
     def unknowns(self) -> dict[str, Symbol]:
         return {name: symbol for name, symbol in self.symbols.items() if symbol.kind == "output"}
+
+
+def inputs_read(residuals: Iterable[Residual]) -> list[int]:
+    """Their positions among the layout's inputs, ascending."""
+    return sorted({symbol.index for each in residuals for symbol in each.symbols.values() if symbol.kind == "input"})
 
 
 @dataclass(frozen=True)

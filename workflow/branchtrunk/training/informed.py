@@ -15,7 +15,7 @@ from branchtrunk.physics.lifting import lifting
 from branchtrunk.physics.places import Places
 from branchtrunk.physics.residuals import check
 from branchtrunk.physics.sketch import SAMPLES, sketch
-from branchtrunk.physics.statement import Physics
+from branchtrunk.physics.statement import Physics, inputs_read
 from branchtrunk.surrogate.scaling import Scale
 from branchtrunk.training.loop import VALIDATION_SIZE, Criterion, Task
 from branchtrunk.training.prepared import Prepared
@@ -73,9 +73,9 @@ def inform(
     layout = physics.layout
     # The first samples of an ordered sweep would not be typical.
     few = training.take(np.linspace(0, len(training) - 1, min(len(training), SAMPLES), dtype=int))
-    for symbol in (symbol for each in physics.residuals for symbol in each.symbols.values() if symbol.kind == "input"):
-        if any(np.isnan(each.values(layout.inputs[symbol.index])).any() for each in (training, validation)):
-            raise UserError(f"'{layout.inputs[symbol.index].name}' has gaps, but the physics needs it at every point.")
+    for field in (layout.inputs[k] for k in inputs_read(physics.residuals)):
+        if any(np.isnan(each.values(field)).any() for each in (training, validation)):
+            raise UserError(f"'{field.name}' has gaps, but the physics needs it at every point.")
     rough = sketch(physics, Places.between(physics), [torch.tensor(few.values(field)[:, 0]) for field in layout.inputs])
     scales = {
         field.name: Scale(np.full((1, 1), level), np.full((1, 1), spread), np.zeros((1, 1)), np.array(False))

@@ -15,7 +15,7 @@ from branchtrunk.models.network import BaseNetwork, Examples
 from branchtrunk.physics.jet import Jet, closure
 from branchtrunk.physics.places import Places
 from branchtrunk.physics.residuals import run
-from branchtrunk.physics.statement import Derivative, Physics, Residual, Symbol
+from branchtrunk.physics.statement import Derivative, Physics, Residual, Symbol, inputs_read
 from branchtrunk.surrogate.scaling import Frame, Scale
 from branchtrunk.training.ensemble import Draw
 from branchtrunk.training.feed import Feed, dealt
@@ -74,7 +74,7 @@ class ResidualObjective:
         self.all_places = torch.from_numpy(np.concatenate(self.regions)).to(device)
         self.coordinates = torch.from_numpy(places.coordinates()).to(device, self.dtype)
         self.symbols = list(dict.fromkeys(each for residual, _ in self.weighted for each in residual.symbols.values()))
-        read = {symbol.index for symbol in self.symbols if symbol.kind == "input"}
+        read = inputs_read(residual for residual, _ in self.weighted)
         self.numbers = {k: torch.from_numpy(places.numbers(self.layout.inputs[k])).to(device) for k in read}
         self.wanted = closure([symbol.derivative for symbol in self.symbols if symbol.kind == "output"])
         outputs = range(len(self.layout.outputs))
