@@ -1,5 +1,6 @@
 import pytest
 import torch
+from torch.nn import functional
 
 from branchtrunk.errors import UserError
 from branchtrunk.physics.jet import Jet, closure
@@ -37,6 +38,42 @@ def test_the_derivatives_are_those_of_autograd(model, settings):
             torch.testing.assert_close(found[key][sample, 0], expected, rtol=1e-10, atol=1e-11)
 
 
-def test_what_cannot_be_differentiated_is_named():
-    with pytest.raises(UserError, match="applies `softmax`"):
-        torch.softmax(seeded(torch.rand(4, 2).double()), 1)
+WEIGHT = torch.linspace(-1, 1, 6).double().view(3, 2)
+
+
+def in_place(points):
+    h = points * 1
+    h.mul_(3)
+    return h.sin()
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        torch.nn.GELU(),
+        lambda x: functional.linear(x, WEIGHT).tanh(),
+        lambda x: functional.linear(x, WEIGHT, bias=WEIGHT[:, 0]).tanh(),
+        in_place,
+    ],
+)
+def test_so_are_those_of_the_layers_that_a_user_writes(layer):
+    points = torch.linspace(-1, 1, 8).double().view(4, 2).requires_grad_()
+    found, expected = layer(seeded(points.detach())).terms, layer(points)[:, 0]
+    for key in ((), (0,), (0, 0)):
+        torch.testing.assert_close(found[key][:, 0], expected)
+        expected = torch.autograd.grad(expected.sum(), points, create_graph=True)[0][:, 0]
+
+
+@pytest.mark.parametrize(
+    ("layer", "name"),
+    [
+        (lambda x: torch.softmax(x, 1), "softmax"),
+        (torch.nn.GELU("tanh"), "gelu"),
+        (lambda x: x**2, "pow"),
+        (lambda x: x / (1 + x), "div"),
+        (abs, "abs"),
+    ],
+)
+def test_what_cannot_be_differentiated_is_named(layer, name):
+    with pytest.raises(UserError, match=f"applies `{name}`"):
+        layer(seeded(torch.rand(4, 2).double()))

@@ -19,7 +19,7 @@ from branchtrunk.physics.statement import Derivative
 # These act on each derivative as they do on the value.
 LINEAR = {
     *("flatten", "unflatten", "reshape", "view", "expand", "transpose", "permute", "movedim", "squeeze", "unsqueeze"),
-    *("getitem", "index_select", "sum", "mean", "neg", "contiguous", "to"),
+    *("index_select", "sum", "mean", "neg", "contiguous", "to"),
 }
 
 
@@ -39,7 +39,11 @@ class Jet:
             return self.each(operator.attrgetter(name))
         if name.startswith("_"):
             raise AttributeError(name)
-        return partial(_apply, name.strip("_"), self)
+        return partial(self._in_place, name[:-1]) if name.endswith("_") else partial(_apply, name, self)
+
+    def _in_place(self, name: str, *args: Any, **kwargs: Any) -> "Jet":
+        self.terms = _apply(name, self, *args, **kwargs).terms
+        return self
 
     def each(self, linear: Callable[[Tensor], Tensor]) -> "Jet":
         return Jet({key: linear(term) for key, term in self.terms.items()}, self.wanted)
@@ -69,6 +73,16 @@ class Jet:
         return _product(operator.matmul, self, other)
 
     __radd__, __rmul__ = __add__, __mul__
+
+    # Python does not ask `__getattr__` for an operator, and its own error would not say what is allowed.
+    def __pow__(self, other: Any) -> "Jet":
+        return _apply("pow", self, other)
+
+    def __rtruediv__(self, other: Any) -> "Jet":
+        return _apply("div", other, self)
+
+    def __abs__(self) -> "Jet":
+        return _apply("abs", self)
 
 
 def closure(derivatives: Sequence[Derivative]) -> list[Derivative]:
@@ -161,14 +175,15 @@ def _apply(name: str, *args: Any, **kwargs: Any) -> Jet:
             return _add(start, left * right)
         case "addmm" | "baddbmm", (bias, left, right) if not kwargs:
             return _add(bias, left @ right)
-        case "linear", (left, weight, bias):
+        case "linear", (left, weight, *rest):
+            bias = rest[0] if rest else kwargs.get("bias")
             return left @ weight.mT if bias is None else _add(bias, left @ weight.mT)
         case "cat", (parts, *rest):
             wanted, terms = _wanted(*parts), list(map(_terms, parts))
             keys = [key for key in wanted if any(key in each for each in terms)]
             filled = {key: [each.get(key, torch.zeros_like(each[()])) for each in terms] for key in keys}
             return Jet({key: torch.cat(each, *rest, **kwargs) for key, each in filled.items()}, wanted)
-        case _, (Jet() as jet,) if not any(kwargs.values()) and (result := _elementwise(name, jet)):
+        case _, (Jet() as jet,) if {*kwargs.values()} <= {None, False, "none"} and (result := _elementwise(name, jet)):
             return result
     raise UserError(
         f"The network applies `{name}` to what depends on the coordinates, and physics cannot differentiate that. "
