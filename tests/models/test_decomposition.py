@@ -19,6 +19,13 @@ def test_principal_axes_span_the_data_with_no_more_than_its_rank(shape):
     torch.testing.assert_close((rows @ axes).square().mean(dim=0).sqrt(), rms)
 
 
+def test_principal_axes_leave_the_callers_random_numbers_alone_on_every_device(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", lambda _: pytest.fail("the GPUs were seeded"))
+    before = torch.get_rng_state()
+    principal_axes(low_rank(200, 300), 8, 1e-10)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
 def test_gaps_are_filled_from_what_other_samples_show():
     rows = low_rank(80, 60)
     hidden = torch.rand(rows.shape, generator=torch.Generator().manual_seed(1)) < 0.4

@@ -39,7 +39,7 @@ def principal_axes(rows: Tensor | Pieces, most: int, tolerance: float) -> tuple[
         values, axes = rows.leading(most + OVERSAMPLING)
     elif min(rows.shape) > 2 * (most + OVERSAMPLING):
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
+            torch.default_generator.manual_seed(0)
             _, values, axes = torch.svd_lowrank(rows, most + OVERSAMPLING, niter=1)
     else:
         tall = len(rows) > 2 * rows.shape[1]
