@@ -18,6 +18,13 @@ Open = Literal[
     "steps", "batch", "width", "basis", "weight_decay", "depth", "inner", "stencil", "anchors", "degrees", "points"
 ]
 Activation = Literal["silu", "gelu", "tanh", "relu"]
+# The usual number of steps suits this many samples.
+USUAL_SAMPLES = 1000
+
+
+def lengthening(samples: int) -> float:
+    """How many times the usual steps a training set gets."""
+    return min(max(samples / USUAL_SAMPLES, 1), 16) ** 0.5
 
 
 class IterativeSettings(ModelSettings):
@@ -89,9 +96,7 @@ class IterativeSettings(ModelSettings):
         return self.devices
 
     def seconds(self, layout: Layout, samples: int) -> float:
-        length = (
-            self.effort * min(max(samples * self.copies(layout) / 1000, 1), 16) ** 0.5 if "steps" in self.auto else 1
-        )
+        length = self.effort * lengthening(samples * self.copies(layout)) if "steps" in self.auto else 1
         return self.steps * length * (3e-3 + 2e-8 * self._activations(layout)) * (3 if self.informed else 1)
 
     def megabytes(self, layout: Layout, samples: int) -> int:

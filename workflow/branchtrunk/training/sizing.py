@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from branchtrunk.data.layout import Layout
 from branchtrunk.models.decomposition import principal_axes
-from branchtrunk.models.iterative import IterativeSettings
+from branchtrunk.models.iterative import USUAL_SAMPLES, IterativeSettings, lengthening
 from branchtrunk.models.network import Examples
 from branchtrunk.training.history import History
 
@@ -13,8 +13,6 @@ CLOUD_PAIRS = 4096
 # A pilot whose validation score is this many times its training loss is short of data, and not of steps.
 OVERFIT = 1.3
 WEIGHT_DECAY = 0.1
-# The usual number of steps suits this many samples.
-USUAL_SAMPLES = 1000
 # The basis should hold the outputs' modes down to this share of the first.
 SMALLEST_MODE = 3e-3
 
@@ -42,7 +40,7 @@ def sized(
         # More steps would only fit the samples closer. A wider network under weight decay is smoother between them.
         length, breadth = 2 / 3 * settings.effort**0.5, 2 * settings.effort**0.5
     else:
-        length = min(max(samples / USUAL_SAMPLES, 1), 16) ** 0.5 * settings.effort
+        length = lengthening(samples) * settings.effort
         breadth = (2 if rich else 1) * settings.effort**0.25
     scaled: dict[str, Callable[[float], float]] = {
         "steps": lambda steps: max(1, round(steps * length / 100)) * 100,
