@@ -54,6 +54,10 @@ class Examples:
         points = [each[samples] if each.ndim == 3 else each for each in self.points]
         return replace(self, inputs=inputs, outputs=outputs, points=points, weights=weights)
 
+    def some(self, count: int) -> "Examples":
+        """At most that many, at random, and the same ones each time."""
+        return self.take(torch.randperm(len(self), generator=torch.Generator().manual_seed(0))[:count])
+
 
 class BaseNetwork(nn.Module, ABC):
     """A model's `Network` is built from its settings, the layout, and the tables that `prepare` returned."""

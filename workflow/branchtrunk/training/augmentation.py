@@ -58,8 +58,8 @@ def moved(examples: Examples, actions: Mapping[str, Action], elements: np.ndarra
 
 def check_symmetries(generators: Mapping[str, Action], training: Examples, validation: Examples) -> None:
     """Refuse a symmetry whose samples contradict the true ones. It cannot tell a slight asymmetry."""
-    half = trial.few(training, trial.SAMPLES // 2)
-    twice, validation = half.take(torch.arange(2 * len(half)) % len(half)), trial.few(validation)
+    half = training.some(trial.SAMPLES // 2)
+    twice, validation = half.take(torch.arange(2 * len(half)) % len(half)), validation.some(trial.SAMPLES)
 
     def scores(examples: Examples) -> np.ndarray:
         return np.min([[score for score, _ in fits] for fits in trial.trial_fits(examples, validation)], axis=0)

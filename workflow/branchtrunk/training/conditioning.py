@@ -93,7 +93,7 @@ class Conditioning(Prepared):
         training, validation = self._examples(treated)
         if self._on_clouds:
             # The outputs keep their scaling, so scores on the lattice can be compared.
-            parts = trial.few(training), trial.few(validation)
+            parts = training.some(trial.SAMPLES), validation.some(trial.SAMPLES)
             self._lattices = self._lattices or [on_lattice(each) for each in parts]
             fitted = (replace(lattice, inputs=each.inputs) for lattice, each in zip(self._lattices, parts, strict=True))
             return min(sum(score for score, _ in fits) for fits in trial.trial_fits(*fitted))
@@ -104,5 +104,5 @@ class Conditioning(Prepared):
                 )
                 for field, (_, predicted) in zip(self.layout.outputs, fits, strict=True)
             )
-            for fits in trial.trial_fits(trial.few(training), validation)
+            for fits in trial.trial_fits(training.some(trial.SAMPLES), validation)
         )

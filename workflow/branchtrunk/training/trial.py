@@ -2,17 +2,12 @@
 
 from collections.abc import Iterator
 
-import torch
 from torch import Tensor
 
 from branchtrunk.models.network import Examples, expand, sensor_values
 from branchtrunk.models.ridge import Targets, kernel_ridge, matern, squared_distances
 
 SAMPLES, MODES, LENGTHS = 400, 32, (2, 8, 64)
-
-
-def few(examples: Examples, count: int = SAMPLES) -> Examples:
-    return examples.take(torch.randperm(len(examples), generator=torch.Generator().manual_seed(0))[:count])
 
 
 def trial_fits(training: Examples, validation: Examples) -> Iterator[list[tuple[float, Tensor]]]:

@@ -30,8 +30,7 @@ class Network(BaseNetwork):
 
     @classmethod
     def prepare(cls, settings: Settings, layout: Layout, training: Examples, validation: Examples) -> Tables:
-        order = torch.randperm(len(training), generator=torch.Generator().manual_seed(0))[: settings.centres]
-        training, validation = on_lattice(training.take(order)), on_lattice(validation)
+        training, validation = on_lattice(training.some(settings.centres)), on_lattice(validation)
         # Each input weighs alike in the distance, however many sensors it has.
         gains = torch.cat([torch.full((each[0].numel(),), each.shape[2] ** -0.5) for each in training.inputs])
         a = sensor_values(training.inputs) * gains
