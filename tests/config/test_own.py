@@ -69,6 +69,7 @@ def test_no_code_runs_without_trust_and_only_the_copy_runs_with_it(tmp_path):
     description = json.loads((tmp_path / "model/model.json").read_text())
     assert description["settings"]["model"] == "net.py"
     description["settings"]["model"] = str(tmp_path / "net.py")
+    del description["sha256"]
     (tmp_path / "model/model.json").write_text(json.dumps(description))
     for name in ("net.py", "model/model.py"):
         (tmp_path / name).write_text(f"{MODEL}\nopen({str(tmp_path / name)!r} + '.ran', 'w').close()")
