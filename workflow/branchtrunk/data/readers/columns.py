@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -62,7 +63,9 @@ class Table:
             return xr.Variable("row", seconds, {"units": "seconds since 1970-01-01"})
         if not numeric:
             return xr.Variable("row", text.to_numpy(dtype=object), attrs)
-        whole = (np.abs(values) < 1e15).all() and not (values % 1).any() and not text.str.contains(r"[.,eE]").any()
+        whole = (
+            (np.abs(values) < 1e15).all() and not (values % 1).any() and not re.search("[.,eE]", "".join(text.unique()))
+        )
         return xr.Variable(
             "row", values.astype(int) if whole else self.numbers(name) if faulty.any() else values, attrs
         )
@@ -78,6 +81,9 @@ class Table:
         """The numbers, and where a cell holds something else."""
         # A column often repeats a few values, and each is converted once.
         codes, texts = pd.factorize(self.cells[name].to_numpy(dtype=object))
+        if self.decimal == "." and "_" not in "".join(texts):
+            with suppress(ValueError):
+                return texts.astype(float)[codes], np.zeros(len(codes), dtype=bool)
         numbers = [self._number(text) for text in texts]
         faulty = np.array([each is None for each in numbers])
         return np.array(numbers, dtype=float)[codes], faulty[codes]

@@ -136,18 +136,19 @@ def _rows_to_points(
     space = [name for name in placing if not sounds_like_time(name)]
     if not space:
         return rows, variables
-    tuples, nodes = np.unique(np.column_stack([rows[name] for name in space]), axis=0, return_inverse=True)
+    # Nodes are numbered in the order of their coordinates. `np.unique` along an axis is far slower.
+    nodes = pd.DataFrame(rows).groupby(space).ngroup().to_numpy()
+    firsts = np.unique(nodes, return_index=True)[1]
     samples = rows.get(dim, np.zeros_like(nodes))
-    pairs, visits = np.unique(np.column_stack([samples, nodes]), axis=0, return_inverse=True)
-    shared = len(pairs) >= FULL_GRID * len(tuples) * (samples.max() + 1)
-    if shared and len(tuples) >= FULL_GRID * np.prod([variables[name].size for name in space], dtype=float):
+    pairs, visits = np.unique(samples * len(firsts) + nodes, return_inverse=True)
+    shared = len(pairs) >= FULL_GRID * len(firsts) * (samples.max() + 1)
+    if shared and len(firsts) >= FULL_GRID * np.prod([variables[name].size for name in space], dtype=float):
         return rows, variables
-    for axis, name in enumerate(space):
-        index = variables.pop(name)
-        del rows[name]
+    for name in space:
+        index, places = variables.pop(name), rows.pop(name)
         if shared:
-            variables[name] = xr.Variable("node", index.values[tuples[:, axis]], index.attrs)
-    return rows | {"node": nodes if shared else visits - np.searchsorted(pairs[:, 0], samples)}, variables
+            variables[name] = xr.Variable("node", index.values[places[firsts]], index.attrs)
+    return rows | {"node": nodes if shared else visits - np.searchsorted(pairs, samples * len(firsts))}, variables
 
 
 def _reduced(variable: xr.Variable, name: str, request: Request) -> xr.Variable:
