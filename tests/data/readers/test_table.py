@@ -4,6 +4,7 @@ import xarray as xr
 
 from branchtrunk.data.ingest import read_samples
 from branchtrunk.data.labels import label_text
+from branchtrunk.data.readers.columns import Table
 from branchtrunk.errors import UserError
 from making import cloud, read_file, ring, source
 
@@ -125,6 +126,14 @@ def test_scattered_rows_in_any_order_become_nodes(tmp_path, data, kind):
 def test_the_columns_of_a_field_are_ordered_by_their_place(tmp_path, header, places):
     found = table(tmp_path, f"time,{header}\n7,3,2,1\n8,6,5,4\n", ["u0"])
     assert (found.u0.values.tolist(), found.u0_point.values.tolist()) == ([[1, 2, 3], [4, 5, 6]], places)
+
+
+def test_the_columns_are_not_listed_once_for_each_column(tmp_path, monkeypatch):
+    listings, names = [], Table.names.fget
+    monkeypatch.setattr(Table, "names", property(lambda self: listings.append(1) or names(self)))
+    header = ",".join(f"u{field}_{place}" for field in range(50) for place in range(2))
+    assert len(table(tmp_path, header + "\n" + ",".join("1" * 100), ()).data_vars) == 50
+    assert len(listings) < 10
 
 
 def test_labels_stay_as_they_are_written(tmp_path):

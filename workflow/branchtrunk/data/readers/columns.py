@@ -35,7 +35,7 @@ class Table:
         return list(self.cells.columns)
 
     def renamed(self, names: dict[str, str]) -> Self:
-        names = {old: new for old, new in names.items() if new not in self.names}
+        names = {old: new for old, new in names.items() if new not in self.cells}
         return replace(
             self,
             cells=self.cells.rename(columns=names),

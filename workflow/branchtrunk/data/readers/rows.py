@@ -142,15 +142,15 @@ def _is_data(row: Row) -> bool:
 
 
 def _names(header: Row, width: int) -> tuple[list[str], dict[str, str]]:
-    names, units = [], dict[str, str]()
+    units: dict[str, str | None] = {}
     for index, cell in enumerate(header[: max(width, _filled(header))]):
         match = WITH_UNITS.fullmatch(cell)
         # NetCDF has no names with a slash.
-        names.append((match[1] if match else cell).replace("/", "_") or f"unnamed{index}_")
-        units |= {names[-1]: match[2]} if match else {}
-        if names[-1] in names[:-1]:
-            raise UserError(f"two columns are called '{names[-1]}'.")
-    return names, units
+        name = (match[1] if match else cell).replace("/", "_") or f"unnamed{index}_"
+        if name in units:
+            raise UserError(f"two columns are called '{name}'.")
+        units[name] = match[2] if match else None
+    return list(units), {name: each for name, each in units.items() if each}
 
 
 def _decimal(cells: pd.DataFrame) -> str:

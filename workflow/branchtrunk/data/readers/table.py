@@ -71,7 +71,7 @@ def _families(table: Table, request: Request) -> dict[str, dict[str, float]]:
     return {
         name: dict(sorted(members.items(), key=lambda member: member[1]))
         for name, members in families.items()
-        if len(members) > 1 and name not in table.names and (name in request.wanted or not request.wanted)
+        if len(members) > 1 and name not in table.cells and (name in request.wanted or not request.wanted)
     }
 
 
