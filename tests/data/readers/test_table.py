@@ -31,6 +31,8 @@ def table(folder, text, wanted=("k", "head"), **settings):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",\n"),
         "\ufeff" + CLEAN,
+        CLEAN.replace("\nb,0,", "\n\f\nb,0,"),
+        CLEAN + "\xa0\n",
         "Heads, measured in May\n\n" + CLEAN,
         "Heads,,,\n,,,\n" + CLEAN.replace("\nb,0,", "\n\n,,,\nb,0,") + ",,,\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
@@ -134,6 +136,10 @@ def test_the_columns_are_not_listed_once_for_each_column(tmp_path, monkeypatch):
     header = ",".join(f"u{field}_{place}" for field in range(50) for place in range(2))
     assert len(table(tmp_path, header + "\n" + ",".join("1" * 100), ()).data_vars) == 50
     assert len(listings) < 10
+
+
+def test_a_line_of_the_given_separator_alone_is_blank(tmp_path):
+    xr.testing.assert_equal(table(tmp_path, CLEAN.replace(",", ":") + ":::\n", csv={"separator": ":"}), EXPECTED)
 
 
 def test_labels_stay_as_they_are_written(tmp_path):

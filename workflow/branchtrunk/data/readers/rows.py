@@ -53,7 +53,8 @@ def _lines(path: Path, settings: Csv) -> dict[int, str]:
         raise UserError(
             f"is not {settings.encoding} text. Save it as UTF-8, or set `csv: {{encoding: cp1252}}` or another."
         ) from None
-    skipped, blank = set(settings.skip_rows), SEPARATORS + '"\x1a'
+    # DOS ends a file with \x1a, Fortran begins a page with \f, and spreadsheets leave no-break spaces.
+    skipped, blank = set(settings.skip_rows), SEPARATORS + (settings.separator or "") + '"\x1a\f\xa0'
     return {
         number: line for number, line in enumerate(text.split("\n"), 1) if number not in skipped and line.strip(blank)
     }
