@@ -173,6 +173,12 @@ def test_a_gap_that_training_never_sees_is_refused(tmp_path, clean):
         ingested(data, tmp_path)
 
 
+def test_inputs_beyond_single_precision_are_no_copies_of_each_other(tmp_path, clean):
+    data = waves(24)
+    found = ingested(data.assign(f=1e40 * (10 + data.f)), tmp_path)
+    assert found.labels.tolist() == clean.labels.tolist()
+
+
 def test_cells_counted_from_one_and_transposed_are_the_same_cells(tmp_path):
     data = ring()
     found = ingested(data.assign(triangles=data.triangles.T + 1), tmp_path, inputs="a")

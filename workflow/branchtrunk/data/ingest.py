@@ -164,10 +164,14 @@ def _fingerprints(samples: Samples) -> list[object]:
     clouds = {block for field in samples.layout.inputs for block in field.blocks if block.kind == "cloud"}
     places = [block_points(block, samples.variables, samples.layout.sample_dim) for block in sorted(clouds, key=str)]
     inputs += [each for each in places if each.ndim == 3]
-    # A copy may have been saved in single precision. That precision would erase a small variation on an offset.
-    inputs = [
-        each.astype("f4") if np.nanstd(each) > 1e-3 * np.nanmax(np.abs(each)) > 1e-30 else each for each in inputs
-    ]
+    # A copy may have been saved in single precision.
+    inputs = [each.astype("f4") if _survives_single_precision(each) else each for each in inputs]
     return [
         hashlib.sha256(b"".join(each.tobytes() for each in sample)).digest() for sample in zip(*inputs, strict=True)
     ]
+
+
+def _survives_single_precision(values: np.ndarray) -> bool:
+    """It erases a small variation on an offset, and all that lies beyond its range."""
+    largest = np.nanmax(np.abs(values))
+    return largest <= np.finfo("f4").max and np.nanstd(values) > 1e-3 * largest > 1e-30
