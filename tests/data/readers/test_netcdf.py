@@ -39,3 +39,12 @@ def test_an_empty_or_truncated_file_is_named(tmp_path, kind, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(UserError, match=r"cut\.nc: "):
         read_file(path)
+
+
+@pytest.mark.parametrize("reading", [{}, {"mask": "real"}])
+def test_a_file_with_damaged_values_is_named(tmp_path, reading):
+    path, data = tmp_path / "bad.nc", waves()
+    data.assign(real=data.u > 0).to_netcdf(path, encoding={"u": {"fletcher32": True}})
+    path.write_bytes(path.read_bytes().replace(data.u.values[0].tobytes(), bytes(data.u[0].nbytes)))
+    with pytest.raises(UserError, match=r"^[^:]*bad\.nc: cannot be read"):
+        read_file(path, **reading)

@@ -32,9 +32,10 @@ def open_file(
         except Exception as error:
             # Each library has errors of its own for a damaged file.
             raise _unreadable(file, error) from None
-        dataset = masked_out(_arranged(unpacked(raw), request, wanted), reading)
     with raw:
         try:
+            with about(file):
+                dataset = masked_out(_arranged(unpacked(raw), request, wanted), reading)
             yield dataset
         except (OSError, RuntimeError) as error:
             raise UserError(f"{file}: {_unreadable(file, error)}") from None
