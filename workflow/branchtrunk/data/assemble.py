@@ -40,7 +40,7 @@ def assemble(study: Survey, whole: Layout) -> xr.Dataset:
             for split, part in parts.items()
         ]
         dataset = concatenate(marked, [each.groups[0][0] for each in (study, *studies.values())], [*parts], study)
-    for counted in (dim, *(block.dims[0] for block in whole.blocks if block.kind == "axis")):
+    for counted in (dim, *whole.axes):
         if counted not in dataset.coords:
             size = (dataset if counted in dataset.dims else study.header).sizes[counted]
             dataset = dataset.assign_coords({counted: np.arange(size)})

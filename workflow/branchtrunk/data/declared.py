@@ -42,7 +42,7 @@ def with_isotropy(layout: Layout, isotropic: bool) -> Layout:
 
 
 def _shift(layout: Layout, symmetry: Symmetry, coordinates: Coordinates) -> dict[str, int]:
-    axes = {block.dims[0]: block for block in layout.blocks if block.kind == "axis"}
+    axes = layout.axes
     for dim in symmetry.axes:
         if dim not in axes:
             raise UserError(f"'{dim}' is no axis of a grid. {suggestion(dim, axes) if axes else 'The data has none.'}")

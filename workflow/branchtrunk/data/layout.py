@@ -55,6 +55,11 @@ class Block(Frozen):
         return self.kind in ("moving", "cloud")
 
     @property
+    def geometry(self) -> tuple[str, ...]:
+        """The names of the variables that place and join its points."""
+        return (*self.coordinates, self.cells) if self.cells else self.coordinates
+
+    @property
     def closed(self) -> bool:
         """Whether a periodic axis repeats its first point as its last."""
         return bool(self.period and self.step and round(self.period / self.step) == self.size - 1)
@@ -151,7 +156,7 @@ class Layout(Frozen):
     @property
     def values(self) -> int:
         """In one sample, with the coordinates of its clouds."""
-        places = sum(block.size * len(block.coordinates) for block in self.blocks if block.kind == "cloud")
+        places = sum(block.size * len(block.coordinates) for block in self.clouds)
         return places + sum(field.components * field.points for field in self.fields)
 
     @property
@@ -159,7 +164,16 @@ class Layout(Frozen):
         return tuple(dict.fromkeys(block for field in self.fields for block in field.blocks))
 
     @property
+    def axes(self) -> dict[str, Block]:
+        """The axes of its grids, by their dimensions."""
+        return {block.dims[0]: block for block in self.blocks if block.kind == "axis"}
+
+    @property
+    def clouds(self) -> tuple[Block, ...]:
+        return tuple(block for block in self.blocks if block.kind == "cloud")
+
+    @property
     def geometry(self) -> set[str]:
         """The names of the variables that may place or label the fields' points and components."""
-        placing = {name for block in self.blocks for name in (*block.coordinates, block.cells) if name}
+        placing = {name for block in self.blocks for name in block.geometry}
         return placing | {dim for field in self.fields for dim in field.dims} | set(self.labels.values())

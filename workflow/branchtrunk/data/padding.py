@@ -29,9 +29,8 @@ def by_position(points: np.ndarray) -> np.ndarray:
 
 def evened(parts: list[xr.Dataset], layout: Layout) -> list[xr.Dataset]:
     """Along the points and the cells of the layout's clouds."""
-    clouds = [block for block in layout.blocks if block.kind == "cloud"]
-    dims = {dim for block in clouds for dim in block.dims}
-    dims |= {str(dim) for block in clouds if block.cells in parts[0] for dim in parts[0][block.cells].dims}
+    dims = {dim for block in layout.clouds for dim in block.dims}
+    dims |= {str(dim) for block in layout.clouds if block.cells in parts[0] for dim in parts[0][block.cells].dims}
     for dim in dims & {*parts[0].dims} - {layout.sample_dim}:
         most = max(part.sizes.get(dim, 0) for part in parts)
         parts = [

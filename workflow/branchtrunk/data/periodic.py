@@ -13,8 +13,7 @@ ALIKE = 2
 
 def with_periods(few: Samples, declared: tuple[str, ...] | None, shifted: tuple[str, ...] = ()) -> Layout:
     """From a few training samples. `shifted` axes are periodic, and leave the others to be found."""
-    layout = few.layout
-    axes = {block.dims[0]: block for block in layout.blocks if block.kind == "axis"}
+    layout, axes = few.layout, few.layout.axes
     if unknown := [dim for dim in declared or () if dim not in axes]:
         raise UserError(f"periodic: '{unknown[0]}' is no axis of a grid. {suggestion(unknown[0], axes)}")
     periods = {

@@ -31,9 +31,9 @@ class Spill:
     def __init__(self, study: Survey, mem_mb: int, samples_at_once: int) -> None:
         layout, self.dim, self.mem_mb = study.layout, study.source.sample_dim, mem_mb
         self.at_once = max(1, min(samples_at_once // 2, PIECE // layout.values))
-        self.clouds = [block for block in layout.blocks if block.kind == "cloud"]
+        self.clouds = layout.clouds
         self.large = {field.name for field in layout.fields if field.dims}
-        self.large |= {name for block in self.clouds for name in (*block.coordinates, block.cells) if name}
+        self.large |= {name for block in self.clouds for name in block.geometry}
         self.sizes: dict[str, int] = {}
         self.like: dict[str, xr.Variable] = {}
         self._counts = dict.fromkeys(self.large, 0)

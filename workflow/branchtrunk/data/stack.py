@@ -101,9 +101,7 @@ def read_file(path: File, name: str, study: Survey, several: bool, span: slice =
     with about(path):
         part = _ordered(_converted(part, study), study)
     varying = [*study.source.sampled, *(field.name for field in layout.inputs)]
-    varying += [
-        each for block in layout.blocks if block.kind == "cloud" for each in (*block.coordinates, block.cells) if each
-    ]
+    varying += [each for block in layout.clouds for each in block.geometry]
     single = [each for each in varying if each in part.variables and dim not in part[each].dims]
     if (single and dim not in part.dims) or (
         several and count == 1 and dim in part.dims and dim not in part.coords and path.format == "table"
@@ -134,7 +132,7 @@ def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
 def _ordered(part: xr.Dataset, study: Survey) -> xr.Dataset:
     """With ascending axes, and with labelled entries in the order of the first file."""
     header = study.header
-    for dim in {block.dims[0] for block in study.layout.blocks if block.kind == "axis"} & {*part.dims}:
+    for dim in study.layout.axes.keys() & {*part.dims}:
         if dim not in part.variables and dim in header.variables and header.sizes[dim] == part.sizes[dim]:
             # The coordinate stands in another file, in the order of this file's values.
             part = part.assign_coords({dim: (dim, header[dim].values, kept_attrs(header.variables[dim]))})

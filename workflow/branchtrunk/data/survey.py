@@ -65,8 +65,7 @@ class Survey:
     @property
     def axes(self) -> dict[str, np.ndarray]:
         """The ascending coordinates of the grids."""
-        dims = [block.dims[0] for block in self.layout.blocks if block.kind == "axis"]
-        return {dim: np.sort(self.header[dim].values).astype(float) for dim in dims}
+        return {dim: np.sort(self.header[dim].values).astype(float) for dim in self.layout.axes}
 
     def with_symmetries(self, layout: Layout) -> Layout:
         """For a layout of the samples whose periods are known."""

@@ -94,8 +94,7 @@ def cut_windows(dataset: xr.Dataset, layout: Layout, source: Source, window: Win
     variables = {name: at(name, 0) for name in source.sampled}
     variables |= {field.name: at(field.name, lags(window) if LAG in field.dims else 0) for field in layout.inputs}
     variables |= {output_name(name, source): at(name, window.ahead) for name in source.outputs}
-    clouds = [block for block in layout.blocks if block.kind == "cloud"]
-    placing = [name for block in clouds for name in (*block.coordinates, block.cells) if name]
+    placing = [name for block in layout.clouds for name in block.geometry]
     variables |= {name: at(name, 0) for name in placing if dim in dataset[name].dims}
     labels = dataset[along].variable[presents].to_base_variable()
     if dim != along:
@@ -106,7 +105,7 @@ def cut_windows(dataset: xr.Dataset, layout: Layout, source: Source, window: Win
     cut = (
         shared.assign(variables)
         .assign_coords(coordinates)
-        .set_coords([name for block in clouds for name in block.coordinates])
+        .set_coords([name for block in layout.clouds for name in block.coordinates])
     )
     possible = count * len(range(window.history - 1, dataset.sizes[along] - window.ahead, window.stride))
     whole = np.ones(len(runs), dtype=bool)
