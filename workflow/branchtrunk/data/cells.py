@@ -10,6 +10,7 @@ from branchtrunk.data.layout import Block
 
 NAMES = re.compile("tri|cell|elem|conn|face|quad|tet|simpl", re.IGNORECASE)
 ROLE = "face_node_connectivity"
+CELL_ATTRS = {"cf_role": ROLE, "start_index": 0}
 
 
 def find_cells(
@@ -54,7 +55,7 @@ def own_corners(cells: xr.Variable, sample_dim: str, nodes: int) -> xr.Variable:
     # Ragged files may count on through all samples.
     running = lowest.max() > 1 and numbers.max() > nodes
     first = lowest if running else int(cells.attrs.get("start_index", lowest.min() > 0))
-    return xr.Variable(cells.dims, np.where(real, numbers - first, -1), {"cf_role": ROLE, "start_index": 0})
+    return xr.Variable(cells.dims, np.where(real, numbers - first, -1), CELL_ATTRS)
 
 
 def corners(cells: xr.Variable, nodes: int) -> xr.Variable | None:

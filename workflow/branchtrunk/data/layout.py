@@ -22,6 +22,8 @@ FLAG = "out_of_distribution"
 SPLITS = ("train", "validation", "calibration", "test")
 # Steps that differ by less than this share are even. Rounded coordinates differ by about as much.
 EVEN = 1e-2
+# The most values that are made, by a solver, by padding or by cutting windows. They take 16 GB.
+MOST_VALUES = 2**31
 
 
 class Frozen(BaseModel):

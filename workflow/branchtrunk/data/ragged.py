@@ -4,11 +4,9 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.config.reading import Reading
+from branchtrunk.data.layout import MOST_VALUES
 from branchtrunk.data.missing import masked
 from branchtrunk.errors import UserError
-
-# Of one padded variable. They take 16 GB.
-MOST_VALUES = 2**31
 
 
 def unpacked(dataset: xr.Dataset) -> xr.Dataset:

@@ -12,12 +12,11 @@ import xarray as xr
 from branchtrunk.config.reading import Window
 from branchtrunk.config.source import Source
 from branchtrunk.data.labels import label_text
-from branchtrunk.data.layout import LAG, Block, Field, Layout
+from branchtrunk.data.layout import LAG, MOST_VALUES, Block, Field, Layout
 from branchtrunk.errors import UserError
 
 # A step between times that is this much longer than the usual one is a break in the record.
 BREAK = 1.5
-MOST_VALUES = 2**31
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import meshio
 import numpy as np
 import xarray as xr
 
-from branchtrunk.data.cells import ROLE
+from branchtrunk.data.cells import CELL_ATTRS
 from branchtrunk.data.request import Request
 
 
@@ -37,9 +37,7 @@ def read(path: Path, request: Request) -> xr.Dataset:
         "tetra",
         *(["quad"] if points.shape[1] == 2 else []),
     ):
-        variables["cells"] = xr.Variable(
-            ("cell", "corner"), mesh.cells[solid[0]].data, {"cf_role": ROLE, "start_index": 0}
-        )
+        variables["cells"] = xr.Variable(("cell", "corner"), mesh.cells[solid[0]].data, CELL_ATTRS)
     return xr.Dataset(variables, coordinates)
 
 

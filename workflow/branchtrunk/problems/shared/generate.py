@@ -14,7 +14,7 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.atomic import replacing
-from branchtrunk.data.cells import ROLE, numbered
+from branchtrunk.data.cells import CELL_ATTRS, numbered
 from branchtrunk.data.checks import check_meshes
 from branchtrunk.data.layout import SPLITS
 from branchtrunk.data.padding import joined, padded
@@ -137,9 +137,7 @@ def _assemble(problem: BaseProblem, parts: Iterable[Solved]) -> Samples:
         coordinates |= {name: variables.pop(name) for name in cloud.coordinates}
         if cloud.cells:
             cells = variables[cloud.cells]
-            variables[cloud.cells] = xr.Variable(
-                cells.dims, numbered(cells.values), {"cf_role": ROLE, "start_index": 0}
-            )
+            variables[cloud.cells] = xr.Variable(cells.dims, numbered(cells.values), CELL_ATTRS)
     dataset = xr.Dataset(variables, coordinates)
     samples = Samples(problem.layout().resized(dataset.sizes), dataset)
     check_meshes(samples)

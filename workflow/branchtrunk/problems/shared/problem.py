@@ -13,15 +13,13 @@ from branchtrunk.config.settings import Count, Settings, Whole
 from branchtrunk.config.symmetry import Symmetry
 from branchtrunk.data.declared import with_isotropy, with_symmetries
 from branchtrunk.data.globe import southernmost
-from branchtrunk.data.layout import SPLITS, Block, Field, Layout, even_step
+from branchtrunk.data.layout import MOST_VALUES, SPLITS, Block, Field, Layout, even_step
 from branchtrunk.errors import UserError, suggestion
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 Solver = Callable[[np.ndarray], dict[str, Any]]
-# Of all samples together. They take 16 GB.
-MOST_VALUES = 2**31
 # A GPU solves this many batches as one.
 GPU_BATCHES = 64
 
