@@ -12,10 +12,11 @@ import xarray as xr
 
 from branchtrunk.config.reading import Window
 from branchtrunk.data.cells import corners, own_corners
+from branchtrunk.data.conform import same_values
 from branchtrunk.data.files import File
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Layout
-from branchtrunk.data.stack import concatenate, run_names, same_values, stack
+from branchtrunk.data.stack import concatenate, run_names, stack
 from branchtrunk.data.survey import Survey, survey
 from branchtrunk.data.units import in_units
 from branchtrunk.errors import UserError, listing

@@ -1,0 +1,82 @@
+"""Brings what one file holds to the form that the study's first file has."""
+
+import numpy as np
+import xarray as xr
+
+from branchtrunk.data.labels import label_order, label_text
+from branchtrunk.data.layout import Block
+from branchtrunk.data.survey import Survey
+from branchtrunk.data.units import in_units, kept_attrs, like_coordinate
+from branchtrunk.errors import UserError
+
+
+def conformed(part: xr.Dataset, study: Survey) -> xr.Dataset:
+    return _ordered(_converted(part, study), study)
+
+
+def same_values(found: xr.Variable, expected: xr.Variable) -> bool:
+    """Equal but for rounding to single precision."""
+    ours, theirs = expected.values, found.transpose(*expected.dims).values
+    if "f" not in (ours.dtype.kind, theirs.dtype.kind):
+        return np.array_equal(ours, theirs) or np.array_equal(label_text(found), label_text(expected))
+    rounding = 2e-7 if np.float32 in (ours.dtype, theirs.dtype) else 0
+    return np.allclose(ours, theirs, rtol=rounding, atol=1e-6 * (np.nanmax(ours) - np.nanmin(ours)), equal_nan=True)
+
+
+def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
+    placing = {name for block in study.layout.blocks for name in block.coordinates}
+    variables = {}
+    for name, variable in ((str(name), each) for name, each in part.variables.items()):
+        reference = study.header.variables.get(name, variable)
+        attrs = kept_attrs(variable) | kept_attrs(reference)
+        if variable.dtype == np.float16:
+            variable = variable.astype(np.float32)
+        if reference.dtype.kind in "fiub" and (name != study.source.sample_dim or variable.dtype.kind in "fiub"):
+            where = f"in {study.origins.get(name)}"
+            if name in placing:
+                variable = like_coordinate(name, variable, reference, where)
+            else:
+                variable = in_units(name, variable, attrs, where)
+        counted = {key: each for key, each in variable.attrs.items() if key == "start_index"}
+        variables[name] = xr.Variable(variable.dims, variable.values, attrs | counted)
+    return xr.Dataset(variables)
+
+
+def _ordered(part: xr.Dataset, study: Survey) -> xr.Dataset:
+    """With ascending axes, and with labelled entries in the order of the first file."""
+    header = study.header
+    for dim in study.layout.axes.keys() & {*part.dims}:
+        if dim not in part.variables and dim in header.variables and header.sizes[dim] == part.sizes[dim]:
+            # The coordinate stands in another file, in the order of this file's values.
+            part = part.assign_coords({dim: (dim, header[dim].values, kept_attrs(header.variables[dim]))})
+        if (index := part.indexes.get(dim)) is not None:
+            if index.has_duplicates or index.hasnans:
+                raise UserError(f"the coordinate '{dim}' has repeated or missing values.")
+            part = part if index.is_monotonic_increasing else part.sortby(dim)
+    for dim, name in study.layout.labels.items():
+        if name in part.variables and part.sizes[dim] == header.sizes[dim]:
+            order = label_order(name, part.variables[name], header.variables[name], f"in {study.origins[name]}")
+            part = part if order is None else part.isel({dim: order})
+    for block in study.layout.blocks:
+        if (
+            block.kind == "mesh"
+            and block.shape == (part.sizes.get(block.dims[0]),)
+            and {*block.coordinates} <= {*part.variables}
+        ):
+            part = _nodes_in_order(part, header, block)
+    return part
+
+
+def _nodes_in_order(part: xr.Dataset, header: xr.Dataset, block: Block) -> xr.Dataset:
+    """A solver may number the same nodes anew in each run. Other nodes are left as they are, to be refused."""
+    if all(same_values(part.variables[name], header.variables[name]) for name in block.coordinates):
+        return part
+    ours, theirs = (
+        np.lexsort([each[name].values.astype("f4") for name in block.coordinates]) for each in (part, header)
+    )
+    part = part.isel({block.dims[0]: ours[np.argsort(theirs)]})
+    return (
+        part.assign({block.cells: header.variables[block.cells].compute()})
+        if block.cells and block.cells in part
+        else part
+    )
