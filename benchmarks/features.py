@@ -30,7 +30,7 @@ import xarray as xr
 import branchtrunk
 from branchtrunk.config.lookup import model_names, model_settings, problem_names, problem_settings
 from branchtrunk.config.source import Source
-from branchtrunk.data.ingest import ingest
+from branchtrunk.data.ingestion.ingest import ingest
 from branchtrunk.evaluation.evaluate import evaluate
 from branchtrunk.figures.study import draw_study
 from branchtrunk.problems.shared.generate import generate

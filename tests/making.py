@@ -11,10 +11,10 @@ from scipy.spatial import Delaunay
 from branchtrunk.config.lookup import model_names, model_settings, problem_settings
 from branchtrunk.config.reading import Reading
 from branchtrunk.config.source import Source
-from branchtrunk.data.files import File
-from branchtrunk.data.ingest import read_samples
-from branchtrunk.data.missing import load_values
-from branchtrunk.data.opening import open_file
+from branchtrunk.data.ingestion.ingest import read_samples
+from branchtrunk.data.reading.files import File
+from branchtrunk.data.reading.missing import load_values
+from branchtrunk.data.reading.opening import open_file
 from branchtrunk.evaluation.evaluate import evaluate
 from branchtrunk.evaluation.select import select
 from branchtrunk.physics.source import find_physics

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy.spatial import Delaunay
 
-from branchtrunk.data.globe import gauss
+from branchtrunk.data.geometry.globe import gauss
 
 
 def plate(run, rings=6):

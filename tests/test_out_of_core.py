@@ -9,7 +9,7 @@ import xarray as xr
 
 from branchtrunk import memory
 from branchtrunk.config.lookup import problem_settings
-from branchtrunk.data.ingest import ingest
+from branchtrunk.data.ingestion.ingest import ingest
 from branchtrunk.errors import UserError
 from branchtrunk.models.decomposition import Pieces, principal_axes
 from branchtrunk.problems.shared.generate import generate

@@ -3,7 +3,7 @@ import pytest
 import yaml
 
 from branchtrunk.config.source import Source
-from branchtrunk.data.ingest import read_samples
+from branchtrunk.data.ingestion.ingest import read_samples
 from branchtrunk.metrics import relative_l2
 from making import ROOT, part, surrogate
 

@@ -4,7 +4,7 @@ import yaml
 
 from branchtrunk.cli.inspection.text import inspection
 from branchtrunk.config.studies import combine
-from branchtrunk.data.ingest import read_samples
+from branchtrunk.data.ingestion.ingest import read_samples
 from branchtrunk.errors import UserError
 from formats import ARRAYS, DATA, WRITERS
 from making import part, waves

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from branchtrunk.data.ingest import read_samples
+from branchtrunk.data.ingestion.ingest import read_samples
 from branchtrunk.errors import UserError
 from making import ingested, part, source
 from records import RAINFALL, STEPPING, rainfall, trajectories

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy.special import sph_harm_y
 
-from branchtrunk.data.globe import bands, gauss
+from branchtrunk.data.geometry.globe import bands, gauss
 from branchtrunk.physics.harmonics import Transform
 
 DEGREES, LONGITUDES = 7, 24

@@ -5,7 +5,7 @@ import pytest
 import scipy
 import torch
 
-from branchtrunk.data.globe import gauss
+from branchtrunk.data.geometry.globe import gauss
 from branchtrunk.physics.harmonics import Transform
 from branchtrunk.problems import aquifer, shallow_water
 from branchtrunk.problems.shallow_water import GRAVITY, RADIUS, ROTATION, flow

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import branchtrunk
-from branchtrunk.data.files import File
+from branchtrunk.data.reading.files import File
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.files import open_inputs
 from making import error, generated, held_out_error, ingested, part, stations, surrogate

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from branchtrunk.data.ingest import read_samples
+from branchtrunk.data.ingestion.ingest import read_samples
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.readers.columns import Table
 from branchtrunk.errors import UserError

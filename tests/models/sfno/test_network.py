@@ -5,7 +5,7 @@ import xarray as xr
 from scipy.spatial.transform import Rotation
 
 import branchtrunk
-from branchtrunk.data.globe import gauss
+from branchtrunk.data.geometry.globe import gauss
 from branchtrunk.models.sfno.settings import wind_pairs
 from branchtrunk.models.sfno.spectral import Spectral
 from branchtrunk.physics.harmonics import Transform

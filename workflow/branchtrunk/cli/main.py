@@ -64,7 +64,7 @@ def predict(
     trusted: Trusted = False,
 ) -> None:
     """Predict the outputs for new inputs, at the training points or at others."""
-    from branchtrunk.data.files import File
+    from branchtrunk.data.reading.files import File
     from branchtrunk.surrogate.files import find_inputs, open_inputs, read_points
 
     with _one_line_errors():
@@ -106,7 +106,7 @@ def assimilate(
 ) -> None:
     """Recover all the fields of coupled surrogates from a few noisy measurements."""
     from branchtrunk.atomic import replacing
-    from branchtrunk.data.files import File
+    from branchtrunk.data.reading.files import File
     from branchtrunk.surrogate.files import read_known, read_measurements
 
     with _one_line_errors():
@@ -177,7 +177,7 @@ def _one_line_errors() -> Iterator[None]:
 
 
 def _check_netcdf(output: Path, sources: list[Path]) -> None:
-    from branchtrunk.data.files import SUFFIXES
+    from branchtrunk.data.reading.files import SUFFIXES
 
     _check_output(output, sources)
     if output.suffix.lower() not in SUFFIXES["netcdf"]:

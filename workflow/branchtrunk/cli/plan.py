@@ -19,7 +19,7 @@ from branchtrunk.config.lookup import PACKAGE, model_names, network_module, prob
 from branchtrunk.config.own import ONE_FILE, faults_of
 from branchtrunk.config.source import Source
 from branchtrunk.config.studies import BRANCHES, combine
-from branchtrunk.data.files import File
+from branchtrunk.data.reading.files import File
 from branchtrunk.errors import UserError, about, listing
 from branchtrunk.physics.source import Stated, find_physics
 from branchtrunk.problems.shared.problem import BaseProblem, CostlyProblem
@@ -178,7 +178,7 @@ class Plan:
 
     def _plan_files(self, study: str, source: Source) -> tuple[Size, Mapping[str, Any], Physical]:
         # Imported here, so that a run of built-in problems does not wait for xarray.
-        from branchtrunk.data.survey import source_files, survey
+        from branchtrunk.data.ingestion.survey import source_files, survey
 
         files = self.files[study] = [file for each in source_files(source).values() for file in each]
         found, parts = survey(source, quick=True), [part for file in files for part in file.parts]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from branchtrunk.data.arrays import field_points
-from branchtrunk.data.degenerate import mesh_faults
+from branchtrunk.data.geometry.degenerate import mesh_faults
 from branchtrunk.data.layout import Layout
 from branchtrunk.data.samples import Samples
 from branchtrunk.data.symmetry import Group

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import xarray as xr
 
-from branchtrunk.data.globe import POLAR
+from branchtrunk.data.geometry.globe import POLAR
 from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError

@@ -9,8 +9,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.tri import Triangulation
 
 from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.cells import block_simplices
-from branchtrunk.data.globe import is_latitude
+from branchtrunk.data.geometry.cells import block_simplices
+from branchtrunk.data.geometry.globe import is_latitude
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Block, Field
 from branchtrunk.data.samples import Samples

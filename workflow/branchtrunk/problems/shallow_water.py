@@ -14,7 +14,7 @@ from pydantic import Field
 
 from branchtrunk.config.settings import Count
 from branchtrunk.config.symmetry import Symmetry
-from branchtrunk.data.globe import bands, gauss
+from branchtrunk.data.geometry.globe import bands, gauss
 from branchtrunk.problems.shared.problem import Axis, CostlyProblem, Quantity
 
 if TYPE_CHECKING:

@@ -7,14 +7,14 @@ from itertools import permutations
 import xarray as xr
 
 from branchtrunk.config.reading import Reading
-from branchtrunk.data.assemble import match
-from branchtrunk.data.files import File, find_files
+from branchtrunk.data.ingestion.assemble import match
+from branchtrunk.data.ingestion.stack import labelled, run_names
 from branchtrunk.data.layout import LAG, Field, Layout
-from branchtrunk.data.missing import load_values
-from branchtrunk.data.opening import open_file
 from branchtrunk.data.padding import evened
-from branchtrunk.data.request import is_unnamed
-from branchtrunk.data.stack import labelled, run_names
+from branchtrunk.data.reading.files import File, find_files
+from branchtrunk.data.reading.missing import load_values
+from branchtrunk.data.reading.opening import open_file
+from branchtrunk.data.reading.request import is_unnamed
 from branchtrunk.errors import UserError, listing
 
 

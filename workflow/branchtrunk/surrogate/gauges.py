@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.data.arrays import positions
-from branchtrunk.data.missing import masked
+from branchtrunk.data.reading.missing import masked
 from branchtrunk.data.units import in_units, like_coordinate
 from branchtrunk.errors import UserError, listing, suggestion
 from branchtrunk.surrogate.coupling import TRIAL, System

@@ -5,7 +5,7 @@ import torch
 import xarray as xr
 
 from branchtrunk.data.arrays import block_points
-from branchtrunk.data.cells import block_simplices, own_corners
+from branchtrunk.data.geometry.cells import block_simplices, own_corners
 from branchtrunk.data.layout import Field
 from branchtrunk.data.units import like_coordinates
 from branchtrunk.errors import UserError

@@ -7,9 +7,9 @@ import xarray as xr
 
 from branchtrunk.config.sweep import Quantity
 from branchtrunk.data.arrays import Variables, field_points
+from branchtrunk.data.geometry.quadrature import point_shares
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Field
-from branchtrunk.data.quadrature import point_shares
 from branchtrunk.data.units import in_units
 from branchtrunk.errors import UserError, suggestion
 from branchtrunk.surrogate.namespace import Array, namespace

@@ -8,7 +8,7 @@ import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points
 from branchtrunk.data.layout import Block, Field
-from branchtrunk.data.missing import masked
+from branchtrunk.data.reading.missing import masked
 from branchtrunk.data.units import as_dates, like_coordinate
 from branchtrunk.errors import UserError, listing
 from branchtrunk.surrogate.interpolation import Interpolation

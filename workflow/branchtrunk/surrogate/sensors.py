@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, arrange
-from branchtrunk.data.degenerate import mesh_faults
+from branchtrunk.data.geometry.degenerate import mesh_faults
 from branchtrunk.data.labels import label_order, label_text
 from branchtrunk.data.layout import Field, Layout
-from branchtrunk.data.missing import masked
+from branchtrunk.data.reading.missing import masked
 from branchtrunk.data.units import in_units, like_coordinate
 from branchtrunk.errors import UserError, listing
 from branchtrunk.surrogate.novelty import as_row

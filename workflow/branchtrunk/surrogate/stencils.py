@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # Its submodules load on first use, which most predictions never make.
 
 from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.cells import block_simplices
+from branchtrunk.data.geometry.cells import block_simplices
 from branchtrunk.data.layout import Block
 from branchtrunk.surrogate.namespace import Array
 

@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 from branchtrunk.config.settings import FILL_IN
-from branchtrunk.data.describe import MOST_UNLABELLED
+from branchtrunk.data.ingestion.describe import MOST_UNLABELLED
 from branchtrunk.data.layout import sounds_like_time
 
 

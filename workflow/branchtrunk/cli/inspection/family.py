@@ -8,10 +8,10 @@ from glob import escape, glob
 import xarray as xr
 
 from branchtrunk.config.reading import Reading
-from branchtrunk.data.files import File
+from branchtrunk.data.ingestion.meshes import POSITION_NAMES
 from branchtrunk.data.layout import sounds_like_time
-from branchtrunk.data.meshes import POSITION_NAMES
-from branchtrunk.data.opening import open_file
+from branchtrunk.data.reading.files import File
+from branchtrunk.data.reading.opening import open_file
 
 # Of a large family, this many files are opened.
 MOST_FILES = 40

@@ -14,11 +14,11 @@ from branchtrunk.cli.inspection.axes import name_axes
 from branchtrunk.cli.inspection.family import HELD_OUT, Family
 from branchtrunk.config.settings import FILL_IN
 from branchtrunk.config.studies import RESERVED
-from branchtrunk.data.cells import NAMES as CELL_NAMES
-from branchtrunk.data.describe import MOST_UNLABELLED
+from branchtrunk.data.geometry.cells import NAMES as CELL_NAMES
+from branchtrunk.data.ingestion.describe import MOST_UNLABELLED
+from branchtrunk.data.ingestion.meshes import POSITION_NAMES
 from branchtrunk.data.layout import sounds_like_time
-from branchtrunk.data.meshes import POSITION_NAMES
-from branchtrunk.data.request import UNNAMED
+from branchtrunk.data.reading.request import UNNAMED
 from branchtrunk.data.units import is_time
 from branchtrunk.errors import listing
 

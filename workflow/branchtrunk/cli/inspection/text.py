@@ -8,9 +8,9 @@ import yaml
 
 from branchtrunk.cli.inspection.family import open_families
 from branchtrunk.cli.inspection.proposal import propose
-from branchtrunk.data.files import find_files
-from branchtrunk.data.missing import masked
-from branchtrunk.data.request import is_unnamed
+from branchtrunk.data.reading.files import find_files
+from branchtrunk.data.reading.missing import masked
+from branchtrunk.data.reading.request import is_unnamed
 from branchtrunk.data.units import as_dates
 
 # Ranges and gaps are of about this many values of a variable.

@@ -10,9 +10,9 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from branchtrunk.data.files import natural
-from branchtrunk.data.missing import masked
-from branchtrunk.data.request import DEEPEST, Request, unnamed
+from branchtrunk.data.reading.files import natural
+from branchtrunk.data.reading.missing import masked
+from branchtrunk.data.reading.request import DEEPEST, Request, unnamed
 from branchtrunk.data.units import kept_attrs
 from branchtrunk.errors import UserError, listing
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import xarray as xr
 from pymatreader import read_mat
 
-from branchtrunk.data.request import Request, unnamed
+from branchtrunk.data.reading.request import Request, unnamed
 
 
 def read(path: Path, request: Request) -> xr.Dataset:

@@ -8,8 +8,8 @@ import meshio
 import numpy as np
 import xarray as xr
 
-from branchtrunk.data.cells import CELL_ATTRS
-from branchtrunk.data.request import Request
+from branchtrunk.data.geometry.cells import CELL_ATTRS
+from branchtrunk.data.reading.request import Request
 
 
 def read(path: Path, request: Request) -> xr.Dataset:

@@ -5,7 +5,7 @@ from pathlib import Path
 import scipy
 import xarray as xr
 
-from branchtrunk.data.request import Request
+from branchtrunk.data.reading.request import Request
 from branchtrunk.errors import UserError
 
 

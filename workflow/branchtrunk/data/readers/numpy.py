@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from branchtrunk.data.request import Request, unnamed
+from branchtrunk.data.reading.request import Request, unnamed
 from branchtrunk.errors import UserError
 
 

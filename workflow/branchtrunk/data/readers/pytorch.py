@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import xarray as xr
 
-from branchtrunk.data.request import DEEPEST, Request, unnamed
+from branchtrunk.data.reading.request import DEEPEST, Request, unnamed
 from branchtrunk.errors import UserError
 
 

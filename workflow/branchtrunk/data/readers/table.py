@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from branchtrunk.data.ingestion.meshes import POSITION_NAMES
 from branchtrunk.data.layout import sounds_like_time
-from branchtrunk.data.meshes import POSITION_NAMES
 from branchtrunk.data.readers.columns import Table
 from branchtrunk.data.readers.rows import read_table
-from branchtrunk.data.request import Request, unnamed
+from branchtrunk.data.reading.request import Request, unnamed
 from branchtrunk.errors import UserError, listing
 
 UNSIGNED = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"

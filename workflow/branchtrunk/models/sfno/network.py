@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from branchtrunk.data.globe import gauss, latitudes
+from branchtrunk.data.geometry.globe import gauss, latitudes
 from branchtrunk.data.layout import Field, Layout
 from branchtrunk.models.grids import on_grid, shared_points
 from branchtrunk.models.layers import ACTIVATIONS, Dense

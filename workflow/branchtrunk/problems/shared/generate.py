@@ -14,8 +14,8 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.atomic import replacing
-from branchtrunk.data.cells import CELL_ATTRS, numbered
 from branchtrunk.data.checks import check_meshes
+from branchtrunk.data.geometry.cells import CELL_ATTRS, numbered
 from branchtrunk.data.layout import SPLITS
 from branchtrunk.data.padding import joined, padded
 from branchtrunk.data.rows import writing_rows

@@ -12,7 +12,7 @@ import pydantic
 from branchtrunk.config.settings import Count, Settings, Whole
 from branchtrunk.config.symmetry import Symmetry
 from branchtrunk.data.declared import with_isotropy, with_symmetries
-from branchtrunk.data.globe import southernmost
+from branchtrunk.data.geometry.globe import southernmost
 from branchtrunk.data.layout import MOST_VALUES, SPLITS, Block, Field, Layout, even_step
 from branchtrunk.errors import UserError, suggestion
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.cells import block_simplices, own_corners
-from branchtrunk.data.globe import bands, is_latitude
+from branchtrunk.data.geometry.cells import block_simplices, own_corners
+from branchtrunk.data.geometry.globe import bands, is_latitude
 from branchtrunk.data.layout import Block, Field
 
 

@@ -7,9 +7,9 @@ import xarray as xr
 
 from branchtrunk.config.reading import Reading
 from branchtrunk.config.source import Source
-from branchtrunk.data.globe import southernmost
+from branchtrunk.data.geometry.globe import southernmost
+from branchtrunk.data.ingestion.meshes import find_mesh, own_dims
 from branchtrunk.data.layout import Block, Field, Layout, even_step
-from branchtrunk.data.meshes import find_mesh, own_dims
 from branchtrunk.data.units import is_longitude, kept_attrs
 from branchtrunk.errors import UserError
 

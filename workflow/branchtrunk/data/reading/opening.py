@@ -8,9 +8,9 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.config.reading import Reading, Spacing, parse_selection
-from branchtrunk.data.files import File
-from branchtrunk.data.ragged import masked_out, unpacked
-from branchtrunk.data.request import Request, is_unnamed
+from branchtrunk.data.reading.files import File
+from branchtrunk.data.reading.ragged import masked_out, unpacked
+from branchtrunk.data.reading.request import Request, is_unnamed
 from branchtrunk.errors import UserError, about
 
 

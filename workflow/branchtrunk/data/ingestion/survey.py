@@ -12,12 +12,12 @@ import xarray as xr
 
 from branchtrunk.config.source import Source
 from branchtrunk.data.declared import with_isotropy, with_symmetries
-from branchtrunk.data.describe import describe
-from branchtrunk.data.files import File, find_files
+from branchtrunk.data.ingestion.describe import describe
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import LAG, Block, Layout
-from branchtrunk.data.opening import open_file
-from branchtrunk.data.request import is_unnamed
+from branchtrunk.data.reading.files import File, find_files
+from branchtrunk.data.reading.opening import open_file
+from branchtrunk.data.reading.request import is_unnamed
 from branchtrunk.data.units import without_jump
 from branchtrunk.data.windows import windowed_layout
 from branchtrunk.errors import UserError, listing, suggestion

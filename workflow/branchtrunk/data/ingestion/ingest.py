@@ -12,15 +12,15 @@ import pandas as pd
 from branchtrunk.atomic import replacing
 from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import block_points
-from branchtrunk.data.assemble import assemble
 from branchtrunk.data.checks import check_coordinates, check_gaps, check_meshes, check_values
+from branchtrunk.data.ingestion.assemble import assemble
+from branchtrunk.data.ingestion.periodic import SAMPLES, with_periods
+from branchtrunk.data.ingestion.spill import Spill
+from branchtrunk.data.ingestion.split import assign_splits, split_in_time, without_overlaps
+from branchtrunk.data.ingestion.survey import Survey, survey
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import SPLITS, Layout
-from branchtrunk.data.periodic import SAMPLES, with_periods
 from branchtrunk.data.samples import Samples, file_attrs, open_lazily
-from branchtrunk.data.spill import Spill
-from branchtrunk.data.split import assign_splits, split_in_time, without_overlaps
-from branchtrunk.data.survey import Survey, survey
 from branchtrunk.data.units import kept_attrs
 from branchtrunk.data.windows import cut_windows, usual_step
 from branchtrunk.errors import UserError, listing

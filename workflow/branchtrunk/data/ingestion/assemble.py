@@ -11,13 +11,13 @@ import pandas as pd
 import xarray as xr
 
 from branchtrunk.config.reading import Window
-from branchtrunk.data.cells import corners, own_corners
-from branchtrunk.data.conform import same_values
-from branchtrunk.data.files import File
+from branchtrunk.data.geometry.cells import corners, own_corners
+from branchtrunk.data.ingestion.conform import same_values
+from branchtrunk.data.ingestion.stack import concatenate, run_names, stack
+from branchtrunk.data.ingestion.survey import Survey, survey
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Layout
-from branchtrunk.data.stack import concatenate, run_names, stack
-from branchtrunk.data.survey import Survey, survey
+from branchtrunk.data.reading.files import File
 from branchtrunk.data.units import in_units
 from branchtrunk.errors import UserError, listing
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from branchtrunk.data.globe import southernmost
+from branchtrunk.data.geometry.globe import southernmost
 from branchtrunk.metrics import Yardstick
 from branchtrunk.surrogate.predict import Surrogate
 from making import error, fitted, ingested, part, ring, run_variant, stretched_ring, surrogate

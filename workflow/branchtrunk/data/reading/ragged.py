@@ -5,7 +5,7 @@ import xarray as xr
 
 from branchtrunk.config.reading import Reading
 from branchtrunk.data.layout import MOST_VALUES
-from branchtrunk.data.missing import masked
+from branchtrunk.data.reading.missing import masked
 from branchtrunk.errors import UserError
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.cells import own_corners
+from branchtrunk.data.geometry.cells import own_corners
 from branchtrunk.data.layout import Block
 
 # A cell is flat if its area is under this share of its longest edge's square.

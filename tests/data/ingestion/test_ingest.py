@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from branchtrunk.data.ingest import ingest, read_samples
+from branchtrunk.data.ingestion.ingest import ingest, read_samples
 from branchtrunk.data.layout import SPLITS
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError

@@ -6,13 +6,13 @@ from os.path import commonpath
 
 import xarray as xr
 
-from branchtrunk.data.conform import conformed, same_values
-from branchtrunk.data.files import File
+from branchtrunk.data.ingestion.conform import conformed, same_values
+from branchtrunk.data.ingestion.survey import Survey
 from branchtrunk.data.labels import label_text
-from branchtrunk.data.missing import load_values
-from branchtrunk.data.opening import open_file
 from branchtrunk.data.padding import evened
-from branchtrunk.data.survey import Survey
+from branchtrunk.data.reading.files import File
+from branchtrunk.data.reading.missing import load_values
+from branchtrunk.data.reading.opening import open_file
 from branchtrunk.errors import UserError, about
 
 

@@ -8,7 +8,7 @@ import xarray as xr
 
 from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import Variables
-from branchtrunk.data.cells import find_cells
+from branchtrunk.data.geometry.cells import find_cells
 from branchtrunk.data.layout import Block
 from branchtrunk.data.units import goes_round, is_time
 from branchtrunk.errors import UserError, listing

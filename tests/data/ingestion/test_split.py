@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from branchtrunk.config.source import Split
-from branchtrunk.data.split import assign_splits
+from branchtrunk.data.ingestion.split import assign_splits
 from branchtrunk.errors import UserError
 from making import ingested, waves
 

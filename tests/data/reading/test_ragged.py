@@ -5,9 +5,9 @@ import xarray as xr
 import yaml
 
 from branchtrunk.cli.inspection.text import inspection
-from branchtrunk.data.files import File
-from branchtrunk.data.ingest import read_samples
-from branchtrunk.data.survey import survey
+from branchtrunk.data.ingestion.ingest import read_samples
+from branchtrunk.data.ingestion.survey import survey
+from branchtrunk.data.reading.files import File
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.files import open_inputs
 from making import ingested, source

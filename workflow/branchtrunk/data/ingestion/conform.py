@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
+from branchtrunk.data.ingestion.survey import Survey
 from branchtrunk.data.labels import label_order, label_text
 from branchtrunk.data.layout import Block
-from branchtrunk.data.survey import Survey
 from branchtrunk.data.units import in_units, kept_attrs, like_coordinate
 from branchtrunk.errors import UserError
 

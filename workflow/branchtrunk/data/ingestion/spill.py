@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from branchtrunk.data.cells import own_corners
-from branchtrunk.data.files import File
+from branchtrunk.data.geometry.cells import own_corners
+from branchtrunk.data.ingestion.stack import read_file
+from branchtrunk.data.ingestion.survey import Survey
 from branchtrunk.data.layout import Field, Layout
+from branchtrunk.data.reading.files import File
 from branchtrunk.data.rows import writing_rows
 from branchtrunk.data.samples import Samples
-from branchtrunk.data.stack import read_file
-from branchtrunk.data.survey import Survey
 from branchtrunk.errors import UserError
 from branchtrunk.memory import PIECE
 

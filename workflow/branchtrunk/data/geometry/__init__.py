@@ -1,0 +1,1 @@
+"""Cells, the globe, and the sizes that points stand for."""

@@ -1,0 +1,1 @@
+"""From a user's opened files to a study's samples."""

@@ -1,0 +1,1 @@
+"""Finds a file and opens it as a Dataset, with one of the readers."""
