@@ -70,7 +70,7 @@ def test_a_step_scores_the_samples_that_its_draw_names(tmp_path, points):
     task, [network] = task_and_networks(ingested(hills(), tmp_path, **AS_FIELDS), settings, [0], "cpu")
     objective = Objective(settings, network, task.training, task.actions, task.device)
     draw = {key: torch.from_numpy(each[0]) for key, each in objective.draw(np.random.default_rng(0), 1).items()}
-    examples = augmentation.moved(task.training.take(draw["samples"]), task.actions, draw["elements"].numpy())
+    examples = augmentation.moved(task.training, task.actions, draw["elements"].numpy(), draw["samples"])
     chosen = draw.get("points_0", slice(None))
     basis = network.trunk(0, network.locate(0, examples.points[0][chosen].float()))
     found = network(network.encode([examples.inputs[0].float()]), [basis, basis])

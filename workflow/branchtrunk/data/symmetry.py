@@ -41,12 +41,19 @@ class Action:
         arrays = [values[name] for name in self.family]
         return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=1)
 
-    def apply(self, values: Mapping[str, np.ndarray], elements: np.ndarray) -> np.ndarray:
-        """One element for each sample. The values are `(sample, component, point)`, by field."""
-        moved = np.take_along_axis(self.joined(values), self.channel[elements, :, None], axis=1)
+    def apply(
+        self, values: Mapping[str, np.ndarray], elements: np.ndarray, samples: np.ndarray | None = None
+    ) -> np.ndarray:
+        """One element for each sample, or for each of `samples`. The values are `(sample, component, point)`."""
+        joined = self.joined(values)
+        rows = np.arange(len(joined)) if samples is None else samples
+        moved = joined[rows[:, None], self.channel[elements]].astype(np.result_type(joined, self.sign), copy=False)
+        # In place and within the cache. One gather for all would need an index as large as the values.
         if self.source is not None:
-            moved = np.take_along_axis(moved, self.source[elements, None], axis=2)
-        return self.sign[elements, :, None] * moved
+            for row, element in zip(moved, elements, strict=True):
+                row[:] = row.take(self.source[element], axis=1)
+        moved *= self.sign[elements, :, None]
+        return moved
 
     def with_marks(self, sizes: Mapping[str, int]) -> Self:
         """For values in which each field's components, `sizes` many, are followed by a mark for each.

@@ -58,7 +58,7 @@ def evaluate(
     with replacing(model) as scratch:
         shutil.copytree(training / f"seed_{best_seed}", scratch, copy_function=shutil.copyfile)
         trust.save(scratch)
-    began, flags = time.perf_counter(), best.predict(first.dataset)[FLAG]
+    began, fields = time.perf_counter(), best.predict(first.dataset)
     seconds = (time.perf_counter() - began) / len(first)
     growth, rolled = roll_out_test(best, first)
     with replacing(predictions) as scratch:
@@ -77,7 +77,7 @@ def evaluate(
         str(seed): {field.name: each[field.name].errors() if each else dict.fromkeys(NAMES) for field in outputs}
         for seed, each in tallies.items()
     }
-    measured = residuals(physics, best.predict(first.dataset), first) if physics else {}
+    measured = residuals(physics, fields, first) if physics else {}
     equations = [measured[each.name]["relative"] for each in physics.residuals if not each.face] if physics else []
     score = judge.score(best, held_out, physics)
     used = seen.take(np.arange(min(record["labelled"] or len(seen), len(seen), 100)))
@@ -100,7 +100,7 @@ def evaluate(
             "poles": {name: polar for name, each in tallies[best_seed].items() if (polar := each.polar()) is not None},
             "rollout": growth,
             "coverage": coverage(best, first),
-            "flagged": float(flags.mean()),
+            "flagged": float(fields[FLAG].mean()),
             "scores": {"training": judge.score(best, used, physics), "validation": score},
             "has_basis": basis is not None,
             "solves": record["labelled"] and record["labelled"] + len(held_out),

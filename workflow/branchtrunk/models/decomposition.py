@@ -57,6 +57,8 @@ def fill_gaps(values: Tensor, inputs: Tensor) -> Tensor:
     A gap gets what a linear fit to the point's observed samples predicts, plus what the modes of that fit's
     residuals predict from the sample's observed points.
     """
+    if not values.sum().isnan():
+        return values
     rows = values.flatten(1)
     missing = rows.isnan()
     if (missing == missing[0]).all():

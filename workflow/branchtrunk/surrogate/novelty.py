@@ -32,8 +32,8 @@ class Familiar:
         measures[:, 0] = along @ (1 / self.variances)
         measures[:, 1] = np.einsum("sv,sv->s", centred, centred) - along.sum(axis=1)
         centred += self.mean - self.middle
-        centred /= self.reach
-        measures[:, 2] = np.maximum(centred.max(axis=1), -centred.min(axis=1)) ** 2
+        centred *= 1 / self.reach
+        measures[:, 2] = np.abs(centred, out=centred).max(axis=1) ** 2
         return measures / self.usual
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from branchtrunk.data.layout import Layout
 from branchtrunk.data.symmetry import Action, Group
@@ -49,24 +50,25 @@ def on_examples(actions: Mapping[str, Action], layout: Layout, marked: Collectio
     return {name: each.with_marks(sizes) if name in marked else each for name, each in actions.items()}
 
 
-def moved(examples: Examples, actions: Mapping[str, Action], elements: np.ndarray) -> Examples:
-    """Each sample moved by its element. `actions` has the inputs' and then the outputs', which `examples` may lack."""
+def moved(examples: Examples, actions: Mapping[str, Action], elements: np.ndarray, samples: Tensor) -> Examples:
+    """Those samples, each moved by its element. `actions` has the inputs' and then the outputs', if there are any."""
     values = {name: each.numpy() for name, each in zip(actions, examples.inputs + examples.outputs, strict=False)}
-    fields = [torch.from_numpy(actions[name].apply(values, elements)) for name in values]
-    return replace(examples, inputs=fields[: len(examples.inputs)], outputs=fields[len(examples.inputs) :])
+    fields = [torch.from_numpy(actions[name].apply(values, elements, samples.numpy())) for name in values]
+    rest = replace(examples, inputs=[], outputs=[]).take(samples)
+    return replace(rest, inputs=fields[: len(examples.inputs)], outputs=fields[len(examples.inputs) :])
 
 
 def check_symmetries(generators: Mapping[str, Action], training: Examples, validation: Examples) -> None:
     """Refuse a symmetry whose samples contradict the true ones. It cannot tell a slight asymmetry."""
     half = training.some(trial.SAMPLES // 2)
-    twice, validation = half.take(torch.arange(2 * len(half)) % len(half)), validation.some(trial.SAMPLES)
+    twice, validation = torch.arange(2 * len(half)) % len(half), validation.some(trial.SAMPLES)
 
     def scores(examples: Examples) -> np.ndarray:
         return np.min([[score for score, _ in fits] for fits in trial.trial_fits(examples, validation)], axis=0)
 
     plain, count = scores(half), len(next(iter(generators.values()))) - 1
     for number in range(count):
-        added = scores(moved(twice, generators, np.repeat([0, number + 1], len(half))))
+        added = scores(moved(half, generators, np.repeat([0, number + 1], len(half)), twice))
         if len(worse := np.flatnonzero((added > WORSE_FACTOR * plain) & (added > plain + WORSE_BY))):
             name = list(generators)[len(training.inputs) + worse[0]]
             raise UserError(

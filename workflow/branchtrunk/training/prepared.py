@@ -68,7 +68,7 @@ class Prepared(ABC):
             return self.training
         samples = torch.arange(max(len(self.training), MOVED_SAMPLES)) % len(self.training)
         elements = np.random.default_rng(0).integers(len(next(iter(self.actions.values()))), size=len(samples))
-        return moved(self._whole.take(samples), self.actions, elements)
+        return moved(self._whole, self.actions, elements, samples)
 
     @property
     def _whole(self) -> Examples:

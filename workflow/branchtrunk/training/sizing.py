@@ -57,7 +57,8 @@ def sized(
 
 def _has_more_modes(training: Examples, basis: int) -> bool:
     return any(
-        principal_axes(values[:USUAL_SAMPLES].nan_to_num().flatten(0, 1), basis + 1, SMALLEST_MODE)[0].shape[1] > basis
+        principal_axes(values[:USUAL_SAMPLES].float().nan_to_num().flatten(0, 1), basis + 1, SMALLEST_MODE)[0].shape[1]
+        > basis
         for values, points in zip(training.outputs, training.points, strict=True)
         if points.ndim == 2 and min(len(values), values.shape[2]) > basis
     )

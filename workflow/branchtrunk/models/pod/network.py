@@ -45,12 +45,8 @@ class Network(BranchNetwork):
                 modes = _fourier_modes(field, training.points[output], settings.basis)
             else:
                 roots = torch.ones(1) if (given := training.roots[output]) is None else given
-                axes, rms = principal_axes(
-                    training.streamed.get(f"output_{output}")
-                    or fill_gaps(training.outputs[output], sensor_values(training.inputs)).flatten(0, 1) * roots,
-                    settings.basis,
-                    1e-6,
-                )
+                rows = training.streamed.get(f"output_{output}") or _rows(training, output)
+                axes, rms = principal_axes(rows, settings.basis, 1e-6)
                 # Smaller modes get finer steps from the optimiser.
                 modes = axes / roots[:, None] * math.sqrt(len(axes)) * (rms / (float(rms[0]) or 1)) ** 0.25
             tables[f"modes_{output}"] = modes
@@ -63,6 +59,11 @@ class Network(BranchNetwork):
         return [
             expand(b, phi) for b, phi in zip(self.branch(self.read(code)).split(self.shares, dim=1), bases, strict=True)
         ]
+
+
+def _rows(training: Examples, output: int) -> Tensor:
+    rows = fill_gaps(training.outputs[output], sensor_values(training.inputs)).flatten(0, 1)
+    return rows if (roots := training.roots[output]) is None else rows * roots
 
 
 def _fourier_modes(field: Field, points: Tensor, count: int) -> Tensor:
