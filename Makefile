@@ -34,7 +34,7 @@ test-slurm: setup
 
 docs: setup
 	$(BIN)/python -m branchtrunk.cli.reference > docs/settings.md
-	$(BIN)/python benchmarks/tables.py
+	$(BIN)/python benchmarks/tables
 
 lint: setup
 	$(BIN)/ruff check .
@@ -86,4 +86,4 @@ publish: setup
 questions: setup
 	$(BIN)/snakemake --cores all --configfile config/questions.yaml
 	$(BIN)/python benchmarks/questions.py
-	$(BIN)/python benchmarks/tables.py
+	$(BIN)/python benchmarks/tables

@@ -25,9 +25,17 @@ class Contest:
 
 
 # Inputs of size 1, the usual choice, do clearly worse, and so does the Cartesian-product DeepONet.
-PODS = ("--network pod --depth 3 --input-size 0.1 --mode-size 3", "--network pod --depth 4 --input-size 0.2")
-PODS_IN_TIME = ()
-PODS_2D = ()
+PODS = tuple(f"--network pod --depth 3 --input-size 0.1 --mode-size {size}" for size in (3, 10))
+PODS_DEEP = tuple(f"--network pod --depth 4 --input-size 0.2 --mode-size {size}" for size in (1, 5))
+PODS_IN_TIME = (
+    "--network pod --depth 3 --input-size 0.1 --mode-size 100 --batch 32",
+    "--network pod --depth 3 --input-size 0.2 --mode-size 200 --batch 16 --modes 16",
+)
+CONVOLUTIONS = tuple(
+    "--network pod --depth 3 --input-size 0.5 --modes 64 --batch 32 --rate 3e-3 "
+    f"--channels {channels} --mode-size {size}"
+    for channels, size in ((8, 10), (16, 30))
+)
 SHIFTS = tuple(
     f"--hard --width {width} --batch {batch} --points 400 --rate 3e-3 --decay 1e-3 --input-size 0.1"
     for width, batch in ((64, 64), (48, 32))
@@ -40,10 +48,11 @@ DEEPONETS = ("pod", "deeponet")
 CONTESTS = {
     **{
         name: Contest({"problem": name}, "deepxde_labels", PODS, DEEPONETS, {})
-        for name in ("antiderivative", "poisson", "burgers")
+        for name in ("antiderivative", "poisson")
     },
+    "burgers": Contest({"problem": "burgers"}, "deepxde_labels", PODS_DEEP, DEEPONETS, {}),
     "diffusion_reaction": Contest({"problem": "diffusion_reaction"}, "deepxde_labels", PODS_IN_TIME, DEEPONETS, {}),
-    "darcy": Contest({"problem": "darcy"}, "deepxde_labels", PODS_2D, ("fno", "pod"), {}),
+    "darcy": Contest({"problem": "darcy"}, "deepxde_labels", CONVOLUTIONS, ("fno", "pod"), {}),
     "physics": Contest({"problem": "diffusion_reaction"}, "deepxde_physics", SHIFTS, ("pi_deeponet",), {}),
     "fno_burgers": Contest({"problem": "burgers"}, "neuralop_fno", FNOS_1D, ("fno",), {"steps": 10_000}, 400),
     "fno_darcy_36": Contest(

@@ -16,15 +16,16 @@ PICTURES = {"bases": "basis/figures/basis.png", "costs": "cost/figures/costs.png
 COSTS = {
     "antiderivative": ("cost_cheap", ["deeponet"]),
     "diffusion_reaction": ("cost", ["deeponet", "pi_deeponet"]),
-    "darcy": ("data_darcy", ["deeponet_plain-1000", "fno_plain-1000"]),
+    "darcy": ("cost_darcy", ["fno"]),
 }
 
 
 def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     for name in SWEEPS:
-        for suffix in ("png", "csv"):
-            shutil.copy(RESULTS / f"sweeps/{name}.{suffix}", FOLDER)
+        shutil.copy(RESULTS / f"sweeps/{name}.png", FOLDER)
+        table = pd.read_csv(RESULTS / f"sweeps/{name}.csv")
+        table.drop(columns=[] if "steps" in table else "train_seconds").to_csv(FOLDER / f"{name}.csv", index=False)
     for name, path in PICTURES.items():
         shutil.copy(RESULTS / path, FOLDER / f"{name}.png")
     pd.DataFrame(costs()).convert_dtypes().to_csv(FOLDER / "costs.csv", index=False, float_format="%.3g")
@@ -44,7 +45,7 @@ def costs() -> Iterator[dict[str, object]]:
             even = {"beats_solver": cost.break_even(solver), "beats_pinn": pinn and cost.break_even(pinn)}
             yield {
                 "problem": problem,
-                "way": variant.partition("-")[0],
+                "way": variant,
                 **vars(cost),
                 "error": errors["relative_l2_mean"],
                 **even,

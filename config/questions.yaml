@@ -12,7 +12,6 @@ studies:
   data_darcy:
     <<: *data
     data: {problem: darcy}
-    plots: [costs]
   # b. Which basis?
   basis:
     data: {problem: burgers}
@@ -25,7 +24,7 @@ studies:
     variants: [deeponet, gated, shared_trunk]
     seeds: [0, 1]
     sweep: {steps: [400, 1200, 3600]}
-  # d. What do N queries cost? data_darcy has a costlier solver.
+  # d. What do N queries cost?
   cost:
     data: {problem: diffusion_reaction}
     variants: [deeponet, pi_deeponet]
@@ -34,6 +33,10 @@ studies:
   cost_cheap:
     data: {problem: antiderivative}
     variants: [deeponet]
+    plots: [costs]
+  cost_darcy:
+    data: {problem: darcy}
+    variants: [fno]
     plots: [costs]
   # e. How does the error grow off the training distribution?
   shorter: &off

@@ -13,7 +13,7 @@ def test_the_settings_page_is_what_the_typed_settings_say():
 
 
 def test_the_tables_are_those_of_the_published_results():
-    result = subprocess.run([sys.executable, ROOT / "benchmarks/tables.py", "--check"], capture_output=True, text=True)
+    result = subprocess.run([sys.executable, ROOT / "benchmarks/tables", "--check"], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
 

@@ -15,10 +15,10 @@ class Cost:
     each: float
 
     def break_even(self, other: "Cost") -> int | None:
-        """The number of queries from which this is the cheaper, if there is one."""
-        return (
-            max(1, math.ceil((self.fixed - other.fixed) / (other.each - self.each))) if self.each < other.each else None
-        )
+        """The number of queries from which this is the cheaper, if there is one. Times justify two digits."""
+        if self.each >= other.each:
+            return None
+        return int(float(f"{max(1, math.ceil((self.fixed - other.fixed) / (other.each - self.each))):.2g}"))
 
 
 def solver_cost(study: Path) -> Cost:

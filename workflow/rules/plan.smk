@@ -22,11 +22,6 @@ from branchtrunk.errors import UserError, suggestion
 # Only an executor that submits jobs has a number of nodes.
 ON_CLUSTER = workflow.resource_settings.nodes is not None or not workflow.is_main_process
 
-# With a limit on the rate of jobs, each finished job leaves a timer that wakes the scheduler every second from then on.
-# In a run of 400 jobs that took an eighth of a core. No option lifts the default limit, which no run here comes near.
-if (rate := workflow.scheduling_settings.max_jobs_per_timespan) and (rate.max_jobs, rate.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None
-
 # The defaults are not a `configfile:`. Snakemake would merge a user's study into a built-in one of its name.
 try:
     plan = Plan(read_config(ROOT / "config/config.yaml"), config, ROOT / "scripts", ON_CLUSTER)

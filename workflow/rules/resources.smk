@@ -51,3 +51,10 @@ def room_of(job):
         return workflow.global_resources["mem_mb"].value if estimated and not ON_CLUSTER else resources.mem_mb
 
     return room
+
+
+# With a limit on the rate of jobs, each finished job leaves a timer that wakes the scheduler every second from then on.
+# In a run of 400 jobs that took an eighth of a core. No option lifts the default limit, which no run here comes near.
+onstart:
+    if (limit := workflow.scheduler.job_rate_limiter) and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None

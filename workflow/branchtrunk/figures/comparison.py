@@ -69,7 +69,7 @@ def draw_labels(metrics: Mapping[str, Any], title: str) -> Figure:
 def draw_losses(histories: Mapping[str, list[dict[str, Any]]], colours: Colours, title: str) -> Figure:
     figure = Figure(figsize=(10, 3.4))
     figure.suptitle(f"{title}: the course of training")
-    labels = {"training": "training loss", "validation": "validation score (1 = the training mean), or residual"}
+    labels = {"training": "training loss", "validation": "validation score, or residual"}
     for axes, (key, text) in zip(figure.subplots(1, 2), labels.items(), strict=True):
         for variant, seeds in histories.items():
             for index, history in enumerate(seeds):

@@ -1,4 +1,4 @@
-"""The error against a setting that a study sweeps, and against the time of training."""
+"""The error against a setting that a study sweeps."""
 
 import json
 from collections import defaultdict
@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from branchtrunk.atomic import replacing
 from branchtrunk.figures.comparison import SMALLEST, plain_powers
-from branchtrunk.figures.style import STYLE, Colour, variant_colours
+from branchtrunk.figures.style import STYLE, variant_colours
 from branchtrunk.tables import write_table
 
 Member = tuple[str, str, str, dict[str, Any]]
 """A study, a variant, the variant that it comes from, and its swept values."""
 MARKERS = "os^Dvp"
+# Settings that buy accuracy with time.
+EFFORTS = ("steps", "effort", "width", "depth", "batch")
 
 
 def draw_sweep(
@@ -38,7 +39,7 @@ def draw_sweep(
             errors["relative_l2_mean"],
             each["train_seconds"] / len(each["seeds"]),
             each["flagged"],
-            each["coverage"].get(output, {}).get("0.9", {}).get("values"),
+            _held(each, output),
         ]
         for (study, variant, base, values), each in zip(members, metrics, strict=True)
         for seed, outputs in each["seeds"].items()
@@ -74,43 +75,46 @@ def sweep_figure(name: str, keys: Sequence[str], members: Sequence[Member], metr
     ticks = list(dict.fromkeys(str(value) for line in lines.values() for value, _ in line if value is not None))
     numeric = all(type(value) in (int, float, type(None)) for line in lines.values() for value, _ in line)
     places = {tick: float(tick) if numeric else k for k, tick in enumerate(ticks)}
-    figure, colours = Figure(figsize=(9.5, 3.4)), variant_colours([*dict.fromkeys(base for base, _ in lines)])
+    shifts, timed = keys[0].startswith("data.test_with"), keys[0] in EFFORTS
+    figure = Figure(figsize=(9.5 if shifts or timed else 6, 3.4))
     figure.suptitle(f"{name}: the test error, as the mean and the range over seeds")
-    left, right = figure.subplots(1, 2, sharey=True)
-    notes, shifts = [*dict.fromkeys(note for _, note in lines)], keys[0].startswith("data.test_with")
-    for (base, note), line in lines.items():
-        errors = [_by_seed(each) for _, each in line]
-        style = {"color": colours[base], "marker": MARKERS[notes.index(note) % len(MARKERS)], "markersize": 4}
+    panels = figure.subplots(1, 1 + (shifts or timed), sharex=shifts, sharey=timed, squeeze=False)[0]
+    left, right, colours = panels[0], panels[-1], variant_colours([*dict.fromkeys(base for base, _ in lines)])
+    for number, ((base, note), line) in enumerate(lines.items()):
+        style = {"color": colours[base], "marker": MARKERS[number % len(MARKERS)], "markersize": 4}
+        line.sort(key=lambda pair: places.get(str(pair[0]), 0))
+        x, runs = [places.get(str(value), np.nan) for value, _ in line], [each for _, each in line]
+        low, mean, high = np.array([(each.min(), each.mean(), each.max()) for each in map(_by_seed, runs)]).T
         if line[0][0] is None:
-            left.axhline(errors[0].mean(), linestyle=":", color=colours[base], label=base + note)
+            left.axhline(mean[0], linestyle=":", color=colours[base], label=base + note)
         else:
-            _draw_line(
-                left, [places[str(value)] for value, _ in line], errors, colours[base], style | {"label": base + note}
-            )
-        second = [each["flagged"] if shifts else each["train_seconds"] / len(each["seeds"]) for _, each in line]
-        right.plot(second, [each.mean() for each in errors], **style)
+            left.plot(x, mean, label=base + note, **style)
+            left.fill_between(x, low, high, color=colours[base], alpha=0.2, linewidth=0)
+        if timed:
+            right.plot([each["train_seconds"] / len(each["seeds"]) for each in runs], mean, **style)
+        if shifts:
+            right.plot(x, np.array([_held(each, next(iter(each["outputs"]))) for each in runs], dtype=float), **style)
+            right.plot(x, [each["flagged"] for each in runs], "k:", label="flagged" if number == 0 else None)
     if numeric and min(places.values()) > 0 and max(places.values()) >= 4 * min(places.values()):
         left.set_xscale("log")
         left.set_xticks([], minor=True)
-    left.set(
-        yscale="log",
-        xlabel=keys[0],
-        ylabel="mean relative L2 error, or residual without labels"
-        if None in _first(metrics)
-        else "mean relative L2 error",
-    )
+    measure = "mean relative L2 error" + (", or residual without labels" if None in _first(metrics) else "")
+    left.set(yscale="log", xlabel=keys[0], ylabel=measure)
     left.set_xticks([*places.values()], [*places])
-    right.set(
-        xlabel="share of test samples flagged as out of distribution" if shifts else "seconds of training",
-        xscale="linear" if shifts else "log",
-    )
-    for axes in (left, right):
-        axes.grid(color="0.92")
-    if not shifts:
-        plain_powers(right.xaxis, "{x:g}")
     plain_powers(left.yaxis)
+    if timed:
+        right.set(xlabel="seconds of training", xscale="log")
+        plain_powers(right.xaxis, "{x:g}")
+    if shifts:
+        right.set(xlabel=keys[0], ylabel="share within the 90% band, or flagged")
+    for axes in panels:
+        axes.grid(color="0.92")
     figure.legend(loc="outside right center")
     return figure
+
+
+def _held(metrics: Any, output: str) -> float | None:
+    return metrics["coverage"].get(output, {}).get("0.9", {}).get("values")
 
 
 def _first(metrics: Sequence[Any]) -> list[float | None]:
@@ -121,10 +125,3 @@ def _by_seed(metrics: Any) -> np.ndarray:
     """The mean over the outputs."""
     errors = [[each["relative_l2_mean"] for each in outputs.values()] for outputs in metrics["seeds"].values()]
     return np.maximum(np.mean(errors, axis=1) if None not in errors[0] else [metrics["residual"]], SMALLEST)
-
-
-def _draw_line(axes: Axes, x: list[float], errors: list[np.ndarray], colour: Colour, style: dict[str, Any]) -> None:
-    order = np.argsort(x)
-    low, mean, high = np.array([(each.min(), each.mean(), each.max()) for each in errors])[order].T
-    axes.plot(np.array(x)[order], mean, **style)
-    axes.fill_between(np.array(x)[order], low, high, color=colour, alpha=0.2, linewidth=0)

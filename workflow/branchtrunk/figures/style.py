@@ -23,8 +23,11 @@ STYLE: Any = {
 }
 
 Colour = tuple[float, ...]
+# The last of tab20b is too like a pink of tab20, and the palest are hard to see as lines.
 PALETTE: list[Colour] = [
-    colormaps[name](k) for name, first in (("tab20", 0), ("tab20b", 0), ("tab20", 1)) for k in range(first, 20, 2)
+    colormaps[name](k)
+    for name, ks in (("tab20", range(0, 20, 2)), ("tab20b", range(0, 18, 2)), ("Dark2", range(7)))
+    for k in ks
 ]
 
 

@@ -22,7 +22,7 @@ CAPTIONS = {
     "calibration": "On the diagonal, the error bars hold what they promise.",
     "costs": "The time that a number of queries takes, on the hardware of this run.",
     "basis": "The functions that the output is a sum of.",
-    "loss": "The course of training.",
+    "loss": "The course of training. Predicting the training mean has a score of 1.",
 }
 
 

@@ -66,7 +66,7 @@ def _speed(study: Path, metrics: dict[str, Any], generated: bool) -> str:
     if not generated:
         return text
     even = surrogate_cost(metrics, solver := solver_cost(study)).break_even(solver)
-    pays = f"so with its data the surrogate pays from {even:,} queries" if even else "and is always the cheaper"
+    pays = f"so with its data the surrogate pays from about {even:,} queries" if even else "and is always the cheaper"
     return f"{text} The solver takes {duration(solver.each)}, {pays}."
 
 
@@ -76,7 +76,7 @@ def _more_data(metrics: dict[str, Any]) -> str:
         return "Is not needed. It is as good as exact."
     if unseen > OVERFIT * seen:
         return "Would probably help: it is clearly worse on new samples than on those of training."
-    way = "a model that can bend" if metrics["model"] == "linear" else "more `effort`, unless the data is noisy"
+    way = "a model that can bend" if metrics["model"] == "linear" else "a higher effort, unless the data is noisy"
     return f"Would hardly help: it does about as well on new samples as on those of training. Try {way}."
 
 

@@ -1,13 +1,9 @@
-"""Writes the tables of the README and the docs from results/published. With --check, only compares them."""
-
-import re
-import sys
-from pathlib import Path
+"""The tables of errors."""
 
 import pandas as pd
 
-ROOT = Path(__file__).parents[1]
-PROBLEMS = ["antiderivative", "derivative", "poisson", "heat", "burgers"]
+from reading import NETWORKS, PROBLEMS, published, scientific
+
 NONLINEAR = [
     "burgers",
     "pendulum",
@@ -18,6 +14,7 @@ NONLINEAR = [
     "navier_stokes",
     "reactor",
 ]
+
 # From the literature, on their authors' own data.
 LITERATURE = {
     "antiderivative": "DeepONet 5.0e-3",
@@ -25,12 +22,14 @@ LITERATURE = {
     "diffusion_reaction": "DeepONet 9.7e-3",
     "darcy": "DeepONet 2.98e-2, POD 2.32e-2, FNO 2.41e-2",
 }
+
 PHYSICS_LITERATURE = {
     "antiderivative": "2.5e-3",
     "diffusion_reaction": "5.3e-3",
     "advection": "2.4e-2; modified DeepONet 9.5e-3",
     "burgers_spacetime": "1.4e-2; PINO 3.8e-3",
 }
+
 KINDS = {
     "graetz": "2 parameters, a moving mesh",
     "holed_poisson": "2 parameters, a moving hole",
@@ -39,42 +38,6 @@ KINDS = {
     "aquifer": "a shape, readings and wells",
     "shallow_water": "the globe",
 }
-NETWORKS = ["deeponet", "pod", "gated", "stacked", "modified"]
-# A table stands between `<!-- name -->` and `<!-- end -->`.
-PLACE = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
-
-
-def main() -> None:
-    for path in (ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/choosing.md"):
-        text = path.read_text()
-        fresh = PLACE.sub(lambda place: f"<!-- {place[1]} -->\n{markdown(TABLES[place[1]]())}<!-- end -->", text)
-        if "--check" in sys.argv and fresh != text:
-            sys.exit(f"{path.name} disagrees with results/published. Run `make docs`.")
-        if fresh != text:
-            path.write_text(fresh)
-
-
-def published(name: str) -> pd.DataFrame:
-    return pd.read_csv(ROOT / "results/published" / f"{name}.csv", keep_default_na=False)
-
-
-def markdown(table: pd.DataFrame) -> str:
-    rows = [list(table.columns), ["---"] * table.shape[1], *table.fillna("").to_numpy().tolist()]
-    return "".join("| " + " | ".join(map(str, row)) + " |\n" for row in rows)
-
-
-def scientific(error: float) -> str:
-    return f"{error:.1e}".replace("e-0", "e-")
-
-
-def errors() -> pd.DataFrame:
-    runs = published("summary")
-    runs = runs[runs["study"].isin(PROBLEMS)]
-    found = runs.set_index(["variant", "study"])["relative_l2_mean"].map(scientific).unstack()[PROBLEMS]
-    rows = {f"`{name}`": found.loc[name] for name in ("linear", "kernel")}
-    rows |= {f"`{name}`": found.loc[name] + " (" + found.loc[f"{name}_plain"] + ")" for name in NETWORKS}
-    rows["textbook recipe"] = found.loc["textbook_antiderivative"].fillna(found.loc["textbook_poisson"])
-    return pd.DataFrame(rows).T.reset_index(names="Model")
 
 
 def by_output(name: str, studies: list[str], variants: list[str], literature: dict[str, str]) -> pd.DataFrame:
@@ -92,6 +55,20 @@ def by_output(name: str, studies: list[str], variants: list[str], literature: di
             title = f"{study}, `{output}`" if len(outputs) > 1 else study
             rows.append({"Problem": title} | cells | {"Published": literature.get(study, "")})
     return pd.DataFrame(rows)
+
+
+def rolled(error: float | str) -> str:
+    return scientific(float(error)) if error != "" else "diverges"
+
+
+def errors() -> pd.DataFrame:
+    runs = published("summary")
+    runs = runs[runs["study"].isin(PROBLEMS)]
+    found = runs.set_index(["variant", "study"])["relative_l2_mean"].map(scientific).unstack()[PROBLEMS]
+    rows = {f"`{name}`": found.loc[name] for name in ("linear", "kernel")}
+    rows |= {f"`{name}`": found.loc[name] + " (" + found.loc[f"{name}_plain"] + ")" for name in NETWORKS}
+    rows["textbook recipe"] = found.loc["textbook_antiderivative"].fillna(found.loc["textbook_poisson"])
+    return pd.DataFrame(rows).T.reset_index(names="Model")
 
 
 def nonlinear() -> pd.DataFrame:
@@ -118,6 +95,10 @@ def physics() -> pd.DataFrame:
     return table
 
 
+def physics_costs() -> pd.DataFrame:
+    return published("physics_costs").rename(columns=str.capitalize)
+
+
 def longer() -> pd.DataFrame:
     runs = published("longer")
     columns = {
@@ -131,28 +112,11 @@ def longer() -> pd.DataFrame:
     )
 
 
-def physics_costs() -> pd.DataFrame:
-    return published("physics_costs").rename(columns=str.capitalize)
-
-
 def other_sensors() -> pd.DataFrame:
     table = published("other_sensors")
     return table.assign(error=table["error"].map(scientific)).rename(
         columns=lambda name: name.replace("_", " ").capitalize()
     )
-
-
-def time_to_accuracy() -> pd.DataFrame:
-    rows = []
-    for (contest, model), runs in published("time_to_accuracy").groupby(["problem", "model"], sort=False):
-        peer = "neuraloperator" if model in ("fno", "gno") else "DeepXDE"
-        cells = {
-            "With priors" if run.priors else "Without": f"{run.seconds:.2f} s, {run.ratio:.0f}×"
-            for run in runs.itertuples()
-        }
-        reached = f"{peer}: {scientific(runs['peer_error'].iloc[0])} in {runs['peer_seconds'].iloc[0]} s"
-        rows.append({"Contest": contest, "Peer": reached, "Ours": f"`{model}`"} | cells)
-    return pd.DataFrame(rows)
 
 
 def public() -> pd.DataFrame:
@@ -165,21 +129,6 @@ def public() -> pd.DataFrame:
         }
         rows.append({"Data": study, "Output": f"`{output}`"} | shown | {"`best`": f"{found[best]} (`{best}`)"})
     return pd.DataFrame(rows)
-
-
-def latency() -> pd.DataFrame:
-    times = published("latency").set_index(["work", "variant", "study"])["milliseconds"].map("{:g}".format)
-    table = (times["1 function"] + " / " + times["1000 functions"]).unstack().loc[["linear", "kernel", *NETWORKS]]
-    return table[PROBLEMS].rename(index="`{}`".format).reset_index(names="Model")
-
-
-def scaling(name: str = "scaling") -> pd.DataFrame:
-    table = published(name).astype({"megabytes": int})
-    return table.rename(columns={"work": "Work", "size": "Size", "seconds": "Seconds", "megabytes": "Peak MB"})
-
-
-def meshes() -> pd.DataFrame:
-    return scaling("meshes")
 
 
 def geometry() -> pd.DataFrame:
@@ -206,10 +155,6 @@ def globe() -> pd.DataFrame:
     )
 
 
-def rolled(error: float | str) -> str:
-    return scientific(float(error)) if error != "" else "diverges"
-
-
 def choosing() -> pd.DataFrame:
     runs = pd.concat([published("public").query("study in ('graetz', 'holed_poisson')"), published("geometry")])
     runs = runs[~runs["study"].str.startswith("aquifer_")].drop_duplicates(["study", "variant"])
@@ -222,17 +167,8 @@ def choosing() -> pd.DataFrame:
     )
 
 
-def out_of_core() -> pd.DataFrame:
-    table = published("out_of_core")
-    columns = {
-        "job": "Job",
-        "seconds": "Seconds",
-        "megabytes": "Peak MB",
-        "samples": "Samples used",
-        "step_rate": "Step rate, over that in memory",
-        "error": "Error",
-    }
-    return table[[*columns]].rename(columns=columns)
+def trust() -> pd.DataFrame:
+    return published("trust").rename(columns=str.capitalize)
 
 
 TABLES = {
@@ -245,17 +181,10 @@ TABLES = {
         physics_costs,
         longer,
         other_sensors,
-        time_to_accuracy,
         public,
-        latency,
-        scaling,
-        meshes,
         geometry,
         globe,
         choosing,
-        out_of_core,
+        trust,
     )
 }
-
-if __name__ == "__main__":
-    main()
