@@ -58,7 +58,9 @@ smoke-conda: setup
 
 benchmark: setup .venv-peers/installed
 	$(BIN)/python benchmarks/time_to_accuracy.py --peers .venv-peers/bin/python -o results/published/time_to_accuracy.csv
+	$(BIN)/python benchmarks/overhead.py . -o results/published/overhead.csv
 	$(BIN)/python benchmarks/latency.py -o results/published/latency.csv
+	$(BIN)/python benchmarks/features.py -o results/published/features.csv
 	$(BIN)/python benchmarks/scaling.py -o results/published/scaling.csv
 	$(BIN)/python benchmarks/scaling.py --meshes -o results/published/meshes.csv
 	$(BIN)/python benchmarks/out_of_core.py -o results/published/out_of_core.csv

@@ -19,7 +19,7 @@ def swept(names: list[str], extra: Callable[[pd.DataFrame], str] = lambda _: "")
                 for value, part in each.groupby(key, sort=False)
             }
             title = {"Problem": name.removeprefix("data_")} if len(names) > 1 else {}
-            rows.append(title | {f"`{key.rpartition('.')[2]}`": f"`{base}`"} | cells)
+            rows.append(title | {f"Variant, by `{key.rpartition('.')[2]}`": f"`{base}`"} | cells)
     return pd.DataFrame(rows)
 
 
@@ -36,7 +36,7 @@ def costs() -> pd.DataFrame:
             "Way": runs["way"].where(~trained, runs["way"].map("`{}`".format)),
             "Error": runs["error"].map(scientific, na_action="ignore"),
             "Seconds before the first query": runs["fixed"].map("{:.0f}".format),
-            "Seconds for each": runs["each"].map(scientific),
+            "Seconds for each": runs["each"].map(lambda each: scientific(each) if each < 1 else f"{each:.0f}"),
             "N, against the solver": queries("beats_solver").fillna("never").where(trained),
             "N, against PINNs": queries("beats_pinn"),
         }

@@ -86,6 +86,10 @@ def meshes() -> pd.DataFrame:
     return scaling("meshes")
 
 
+def overhead() -> pd.DataFrame:
+    return published("overhead").rename(columns=str.capitalize)
+
+
 def features() -> pd.DataFrame:
     runs = published("features")
     cells = {
@@ -113,5 +117,5 @@ def out_of_core() -> pd.DataFrame:
 
 TABLES = {
     each.__name__: each
-    for each in (time_to_accuracy, speed_ups, equal_time, latency, scaling, meshes, features, out_of_core)
+    for each in (time_to_accuracy, speed_ups, equal_time, latency, scaling, meshes, features, overhead, out_of_core)
 }

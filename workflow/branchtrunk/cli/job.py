@@ -4,6 +4,7 @@ import gc
 import json
 import re
 import sys
+import time
 import traceback
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -39,8 +40,10 @@ def job(
     for name in paths:
         remove_scratch(getattr(arguments, name))
     claim_gpus(arguments.gpus)
+    began = time.perf_counter()
     try:
         yield spec, arguments
+        print(f"The work took {time.perf_counter() - began:.2f} s.", file=sys.stderr)
     except Exception as error:
         if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
             error = UserError(
