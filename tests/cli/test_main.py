@@ -22,7 +22,8 @@ def folder(tmp_path, monkeypatch):
 def test_the_command_gives_what_python_gives(tmp_path):
     result = CliRunner().invoke(app, "predict model runs.nc -o out/u.nc --at points.nc")
     assert result.exit_code == 0 and "1 points lie outside" in result.stderr
-    expected = branchtrunk.load("model").predict(waves(), at=xr.load_dataset("points.nc"))
+    loaded = branchtrunk.load("model")
+    expected = loaded.predict(waves(), at=xr.load_dataset("points.nc")).assign_attrs(loaded.model.file_attrs)
     xr.testing.assert_identical(xr.load_dataset("out/u.nc"), expected)
 
 

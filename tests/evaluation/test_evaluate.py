@@ -13,7 +13,8 @@ def test_the_reported_errors_are_those_that_a_user_gets(tmp_path):
     samples = generated("poisson")
     folder = run_variant(samples, tmp_path, "pod", seeds=[4, 5, 6])
     metrics, test = json.loads((folder / "metrics.json").read_text()), part(samples, "test").dataset
-    fields = branchtrunk.load(folder / "model").predict(test)
+    loaded = branchtrunk.load(folder / "model")
+    fields = loaded.predict(test).assign_attrs(loaded.model.file_attrs)
     xr.testing.assert_identical(xr.load_dataset(folder / "predictions.nc"), fields)
     error = (fields.u - test.u).values
     relative = np.linalg.norm(error, axis=1) / np.linalg.norm(test.u, axis=1)

@@ -11,7 +11,7 @@ def test_the_worst_case_is_the_worst_and_colours_follow_the_variant(tmp_path):
     samples = generated("poisson")
     study = run_study(samples, tmp_path, ["pod"], seeds=[0, 1])
     figures = dict(study_figures(["pod"], study))
-    assert sorted(figures) == ["errors", "extremes_u", "loss", "samples_u"]
+    assert sorted(figures) == ["calibration", "errors", "extremes_u", "loss", "samples_u"]
     assert len(figures["samples_u"].axes) == 4 * 3
     truth, prediction = figures["extremes_u"].axes[4].lines
     worst = np.linalg.norm(truth.get_ydata() - prediction.get_ydata()) / np.linalg.norm(truth.get_ydata())

@@ -11,7 +11,8 @@ def test_there_is_a_row_for_each_variant_and_output_and_users_text_stays_text(tm
     studies = {"wells": ["kernel", "linear"]}
     run_study(ingested(data, tmp_path, outputs=["u", "a<script>"]), tmp_path / "wells", studies["wells"])
     write_summary(studies, tmp_path, tmp_path / "summary.csv")
-    write_report(studies, [], tmp_path, tmp_path / "report.html")
+    spec = {"studies": studies.items(), "generated": [], "pinns": [], "sweeps": []}
+    write_report(spec, tmp_path, tmp_path / "report.html")
     table = pd.read_csv(tmp_path / "summary.csv")
     assert table[["variant", "output", "best"]].values.tolist() == [
         ["kernel", "u", False],
@@ -21,4 +22,4 @@ def test_there_is_a_row_for_each_variant_and_output_and_users_text_stays_text(tm
     ]
     assert table["units"][0] == "'=1+1"
     page = (tmp_path / "report.html").read_text()
-    assert "<b>linear</b> is best" in page and "a&lt;script&gt;" in page and "<script>" not in page
+    assert ": linear is best" in page and "a&lt;script&gt;" in page and "<script>" not in page

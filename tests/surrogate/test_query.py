@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 from branchtrunk.errors import UserError
-from branchtrunk.surrogate import predict
+from branchtrunk.surrogate import forward
 from making import (
     BASELINES,
     MIXTURE,
@@ -142,7 +142,7 @@ def test_the_size_of_the_pieces_changes_nothing(tmp_path, monkeypatch, name):
     data = mixture(20)
     model = surrogate(ingested(data, tmp_path, **MIXTURE), name, **({} if name in BASELINES else {"steps": 1}))
     whole = model.predict(data)
-    monkeypatch.setattr(predict, "PIECE", 3000)
+    monkeypatch.setattr(forward, "PIECE", 3000)
     pieces = model.predict(data)
     assert all(error(pieces[each], whole[each]) < 1e-5 for each in whole)
 

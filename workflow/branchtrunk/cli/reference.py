@@ -29,7 +29,7 @@ SECTIONS: dict[str, type[Settings]] = {
     "`data.csv`": Csv,
 }
 SWEEP: dict[str, type[Settings]] = {
-    "The file of a [sweep](sweeps.md)": Sweep,
+    "The file of a sweep": Sweep,
     "`vary.<input>`": Variation,
     "`quantities.<name>`": Quantity,
 }

@@ -83,7 +83,7 @@ def _number(model: Trained, name: str, given: float | str) -> float:
     attrs = model.geometry[name].attrs
     with suppress(ValueError):
         if isinstance(given, str) and " since " in attrs.get("units", ""):
-            return float(in_units(name, xr.Variable("_", [np.datetime64(given, "s")]), attrs).item())
+            return float(in_units(name, xr.Variable("_", [np.datetime64(given, "s")]), attrs).values.item())
         # YAML reads 1e-3 as text.
         return float(given)
     raise UserError(f"where: '{given}' is no value of '{name}'. Give a number, or on an axis of dates 2020-01-31.")
