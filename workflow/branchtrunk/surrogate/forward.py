@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from branchtrunk.surrogate.trained import Trained
 
 # The numbers in one piece of work. Pieces this small stay in the processor's cache.
 PIECE = 2**19
-MOST_SAMPLES = 256
+MOST_SAMPLES = 1024
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def forward(model: Trained, readings: Readings, placements: list[Placement], lev
     bounds, flags = [np.empty((2, *each.shape)) for each in values if level], np.zeros(len(readings), dtype=bool)
     points = max(each.points.shape[-2] for each in placements)
     width = max(network.pair_width, 64 if any(each.points.ndim == 3 for each in placements) else 1)
-    together = int(np.clip(PIECE // max(1, points * width), 1 if width > 1 else 16, MOST_SAMPLES))
+    numbers = max(1, points * width, sum(prod(each.shape[1:]) for each in readings.values))
+    together = int(np.clip(PIECE // numbers, 1 if width > 1 else 16, MOST_SAMPLES))
     for samples in _pieces(len(readings), together):
         scaled = scaled_inputs(model, readings, samples)
         code = network.encode([torch.from_numpy(each).to(network.dtype) for each in scaled])
