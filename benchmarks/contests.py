@@ -14,8 +14,6 @@ class Contest:
     """The peer's: the best of those tried in shorter runs."""
     models: tuple[str, ...]
     """The first also has the long run."""
-    long: dict[str, object]
-    """The settings of a run that takes at most the peer's time."""
     fewest_steps: int = 0
     """Runs shorter than this are known to fall short."""
 
@@ -46,18 +44,13 @@ GINOS_GRID = ("--modes 12 --width 16 --batch 8 --rate 2e-2 --latent 28 --radii 1
 GINOS_CLOUD = ("--modes 12 --width 24 --batch 2 --rate 1e-2 --latent 24 --radii 2 1.3",)
 DEEPONETS = ("pod", "deeponet")
 CONTESTS = {
-    **{
-        name: Contest({"problem": name}, "deepxde_labels", PODS, DEEPONETS, {})
-        for name in ("antiderivative", "poisson")
-    },
-    "burgers": Contest({"problem": "burgers"}, "deepxde_labels", PODS_DEEP, DEEPONETS, {}),
-    "diffusion_reaction": Contest({"problem": "diffusion_reaction"}, "deepxde_labels", PODS_IN_TIME, DEEPONETS, {}),
-    "darcy": Contest({"problem": "darcy"}, "deepxde_labels", CONVOLUTIONS, ("fno", "pod"), {}),
-    "physics": Contest({"problem": "diffusion_reaction"}, "deepxde_physics", SHIFTS, ("pi_deeponet",), {}),
-    "fno_burgers": Contest({"problem": "burgers"}, "neuralop_fno", FNOS_1D, ("fno",), {"steps": 10_000}, 400),
-    "fno_darcy_36": Contest(
-        {"problem": "darcy", "points": 36}, "neuralop_fno", FNOS_2D, ("fno",), {"steps": 6000}, 300
-    ),
-    "gno_darcy": Contest({"problem": "darcy"}, "neuralop_gino", GINOS_GRID, ("gno",), {"steps": 4000}, 200),
-    "gno_aquifer": Contest({"problem": "aquifer"}, "neuralop_gino", GINOS_CLOUD, ("gno",), {"steps": 1600}),
+    **{name: Contest({"problem": name}, "deepxde_labels", PODS, DEEPONETS) for name in ("antiderivative", "poisson")},
+    "burgers": Contest({"problem": "burgers"}, "deepxde_labels", PODS_DEEP, DEEPONETS),
+    "diffusion_reaction": Contest({"problem": "diffusion_reaction"}, "deepxde_labels", PODS_IN_TIME, DEEPONETS),
+    "darcy": Contest({"problem": "darcy"}, "deepxde_labels", CONVOLUTIONS, ("fno", "pod")),
+    "physics": Contest({"problem": "diffusion_reaction"}, "deepxde_physics", SHIFTS, ("pi_deeponet",)),
+    "fno_burgers": Contest({"problem": "burgers"}, "neuralop_fno", FNOS_1D, ("fno",), 400),
+    "fno_darcy_36": Contest({"problem": "darcy", "points": 36}, "neuralop_fno", FNOS_2D, ("fno",), 300),
+    "gno_darcy": Contest({"problem": "darcy"}, "neuralop_gino", GINOS_GRID, ("gno",), 200),
+    "gno_aquifer": Contest({"problem": "aquifer"}, "neuralop_gino", GINOS_CLOUD, ("gno",)),
 }

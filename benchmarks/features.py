@@ -1,7 +1,7 @@
 """Every feature on a small input and on one ten times larger, through Python, the command line and Snakemake.
 
-Each case has a process of its own, and one thread. In Python, the seconds follow a first call on the small input, so
-they leave out imports. The memory is the peak of the largest process.
+Each case has a process of its own, and one thread. In Python, the seconds are the least of up to three calls after a
+first one on the small input, so they leave out imports. The memory is the peak of the largest process.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import os
 import resource
 import subprocess
 import sys
-import time
+import timeit
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ from branchtrunk.training.variant import Job, train_variant
 from processes import COMMAND, measure
 from synthetic import plates, runs
 
-STEPS = 50
+STEPS, REPEATS = 50, 3
 # Their solvers take a large part of a second for each sample.
 COSTLY = ("darcy", "navier_stokes", "shallow_water", "aquifer", "reactor", "burgers_spacetime")
 SWEEP = {"vary": {"f": {"normal": [0, 1], "length": 0.5}}, "quantities": {"top": {"max": "u"}}}
@@ -93,13 +93,11 @@ def _measured(number: int, size: int, timed: bool) -> dict[str, float]:
     if isinstance(work, list):
         return measure(work)
     case.prepare(case.size)()
-    began = time.perf_counter()
-    work()
+    seconds = list[float]()
+    while len(seconds) < REPEATS and sum(seconds) < REPEATS:
+        seconds += timeit.repeat(work, "gc.enable()", repeat=1, number=1)
     # Linux counts kilobytes.
-    return {
-        "seconds": time.perf_counter() - began,
-        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
-    }
+    return {"seconds": min(seconds), "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}
 
 
 def cases() -> Iterator[Case]:

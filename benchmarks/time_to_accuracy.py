@@ -39,6 +39,8 @@ from contests import CONTESTS, SECONDS, Contest
 
 STEPS = (25, 50, 75, 100, 125, 150, 200, 250, 300, 400, 500, 600, 700, 800, 1000, 1300, 1600, 2000, 3000, 4000)
 PREDICTED = 10_000
+# The share of the peer's time that the long run aims at, going by the pace of the last run on the ladder.
+LONG = 0.9
 Row = dict[str, object]
 
 
@@ -129,8 +131,8 @@ def compare(contest: Contest, data: Path, args: argparse.Namespace) -> Iterator[
             timed = {"predict_seconds": ours.predict_seconds(run)} if predict and priors and run.error <= target else {}
             yield row | timed | ({"role": "reached"} if run.error <= target else {})
         if priors and model == contest.models[0]:
-            run, text = ours.run(settings | contest.long), ", ".join(f"{k}: {v}" for k, v in contest.long.items())
-            yield side | {"role": "long", "seconds": run.seconds, "error": run.error, "settings": text}
+            run = ours.run(settings | {"steps": (steps := int(LONG * SECONDS / run.seconds * steps))})
+            yield side | {"role": "long", "seconds": run.seconds, "error": run.error, "settings": f"steps: {steps}"}
 
 
 def run_peer(contest: Contest, data: Path, names: list[str], recipe: str, args: argparse.Namespace) -> dict[str, Any]:
