@@ -48,7 +48,7 @@ def plan(monkeypatch):
         {},
         {"studies": studies, "variants": {"long": {"model": "fno", "effort": 20, "devices": 2}}},
         ROOT / "scripts",
-        True,
+        lambda: True,
     )
 
 

@@ -43,6 +43,12 @@ def test_a_full_disk_too_little_memory_and_a_damaged_model(tmp_path):
     assert weights.read_bytes() == whole
 
 
+def test_a_number_of_jobs_does_not_make_this_machine_a_cluster(tmp_path):
+    output = Checkout.create(tmp_path, CONFIG).snakemake("--jobs", "2", "--until", "train", "--printshellcmds")
+    memory = int(0.8e-6 * psutil.virtual_memory().total)
+    assert "Provided resources: mem_mb" in output and f"--mem-mb {memory} " in output
+
+
 def test_sigterm_to_the_command_saves_the_training_and_ends_every_process(tmp_path):
     config = {"studies": {"a": CONFIG["studies"]["a"] | {"variants": "pod"}}, "variants": {"pod": {"steps": 10**6}}}
     (tmp_path / "study.yaml").write_text(json.dumps(config))

@@ -97,6 +97,7 @@ def test_only_figures_after_a_figure_edit(checkout):
         ("models/gated/network.py", set()),
         ("training/soap.py", after(*NETWORKS)),
         ("surrogate/sensors.py", after("made/linear", *NETWORKS, rules=["evaluate"])),
+        ("surrogate/bands.py", after("made/linear", *NETWORKS, rules=["evaluate"])),
         ("problems/poisson.py", after("made/linear", "made/pod", "made/narrow") | {"generate/made"}),
         ("problems/heat.py", set()),
         ("data/ingestion/split.py", after("own/deeponet") | {"ingest/own"}),

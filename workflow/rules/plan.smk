@@ -19,12 +19,19 @@ from branchtrunk.cli.recovery import damaged, mark_alive
 from branchtrunk.config.studies import NAME, read_config
 from branchtrunk.errors import UserError, suggestion
 
-# Only an executor that submits jobs has a number of nodes.
-ON_CLUSTER = workflow.resource_settings.nodes is not None or not workflow.is_main_process
+
+def on_cluster():
+    """Snakemake chooses the executor after it has read the rules, so only their functions may ask.
+
+    A dry run hides the executor. Then a number of jobs, which one that submits them must have, stands for it.
+    """
+    submits = workflow.resource_settings.nodes is not None if workflow.dryrun else not workflow.local_exec
+    return submits or not workflow.is_main_process
+
 
 # The defaults are not a `configfile:`. Snakemake would merge a user's study into a built-in one of its name.
 try:
-    plan = Plan(read_config(ROOT / "config/config.yaml"), config, ROOT / "scripts", ON_CLUSTER)
+    plan = Plan(read_config(ROOT / "config/config.yaml"), config, ROOT / "scripts", on_cluster)
 except UserError as error:
     raise WorkflowError(str(error)) from None
 for note in plan.notes:

@@ -1,13 +1,18 @@
 # What each job asks of the machine or the scheduler. A job is named as in the plan, with wildcards.
 
+
+from functools import cache
+
 import psutil
 
 from branchtrunk.cli.gpus import local_gpus
 
-if not ON_CLUSTER:
-    # Unless `--resources` says otherwise, jobs share what this machine has.
+
+@cache
+def share_machine():
+    """Unless `--resources` says otherwise, local jobs share what this machine has."""
     for name, amount in {"mem_mb": int(0.8e-6 * psutil.virtual_memory().total), "gpu": len(local_gpus()) or 1}.items():
-        if name not in workflow.global_resources.keys():
+        if name not in workflow.global_resources.keys() and not on_cluster():
             workflow.register_resource(name, amount)
 
 
@@ -16,6 +21,8 @@ def last_of_data(wildcards):
 
 
 def named(job, wildcards):
+    # This is first called once the executor is known, and before any job's resources are.
+    share_machine()
     return job(wildcards) if callable(job) else job.format(**wildcards)
 
 
@@ -48,7 +55,7 @@ def room_of(job):
 
     def room(wildcards, resources):
         estimated = resources.mem_mb == plan.needs[named(job, wildcards)].memory(1)
-        return workflow.global_resources["mem_mb"].value if estimated and not ON_CLUSTER else resources.mem_mb
+        return workflow.global_resources["mem_mb"].value if estimated and not on_cluster() else resources.mem_mb
 
     return room
 

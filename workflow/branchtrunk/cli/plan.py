@@ -5,7 +5,7 @@ stale exactly when its spec or one of its input files has changed. Planning need
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,8 @@ from branchtrunk.problems.shared.problem import BaseProblem, CostlyProblem
 # `fit` imports these only for the models that the loop trains, and for those that train on the physics.
 LOOP_MODULES = tuple(f"branchtrunk.training.{name}" for name in ("loop", "sizing", "checkpoints", "stored"))
 PHYSICS_MODULES = ("branchtrunk.training.informed",)
+# A trained model has a place for these, which only evaluation fills.
+TRUST_MODULES = tuple(f"branchtrunk.surrogate.{name}" for name in ("trust", "bands", "novelty"))
 # Of work on one core. Starting a job takes a second or two.
 SHARD_SECONDS, MOST_SHARDS = 20, 256
 # A shard is held in memory.
@@ -43,7 +45,11 @@ class Physical:
 
 class Plan:
     def __init__(
-        self, defaults: Mapping[str, Any], user: Mapping[str, Any], scripts: Path, on_cluster: bool = False
+        self,
+        defaults: Mapping[str, Any],
+        user: Mapping[str, Any],
+        scripts: Path,
+        on_cluster: Callable[[], bool] = lambda: False,
     ) -> None:
         self.config, self._scripts, self._on_cluster = combine(defaults, user), scripts, on_cluster
         self.studies: dict[str, list[str]] = {}
@@ -96,7 +102,7 @@ class Plan:
     def gpus(self, job: str) -> int:
         device = self.config.device
         wanted = self.needs[job].gpus and device != "cpu"
-        found = wanted and (device == "cuda" or (cluster_has_gpus() if self._on_cluster else local_gpus()))
+        found = wanted and (device == "cuda" or (cluster_has_gpus() if self._on_cluster() else local_gpus()))
         return self.needs[job].gpus if found else 0
 
     def group(self, job: str) -> str | None:
@@ -110,7 +116,7 @@ class Plan:
             return None
         together = between + evaluations if rule in ("generate", "join", "ingest") else evaluations
         small = all(self.needs[each].seconds <= SMALL and not self.gpus(each) for each in (job, *together))
-        return f"small_{study}" if small and self._on_cluster else None
+        return f"small_{study}" if small and self._on_cluster() else None
 
     def _plan_sweep(self, name: str) -> list[tuple[str, str, str, Choice]]:
         """For each variant of each study: the variant that it comes from, and its swept values."""
@@ -160,7 +166,8 @@ class Plan:
         self._add(f"select/{study}", variants=variants)
         if "costs" in settings.plots and study not in self.shards:
             raise UserError(f"studies.{study}.plots: `costs` needs a problem, whose solver can be timed.")
-        self._add(f"figures/{study}", variants=variants, plots=self.plots(study))
+        last = {base: name for name, (base, _, _) in swept.items()}
+        self._add(f"figures/{study}", variants=variants, plots=self.plots(study), few=[*last.values()])
         self.needs |= {f"select/{study}": Need(), f"figures/{study}": size.evaluate(1)}
         return swept
 
@@ -201,7 +208,7 @@ class Plan:
         self._add(
             f"train/{study}/{name}",
             code + taught.code,
-            (() if looped else LOOP_MODULES) + (() if settings.informed else PHYSICS_MODULES),
+            TRUST_MODULES + (() if looped else LOOP_MODULES) + (() if settings.informed else PHYSICS_MODULES),
             settings=settings.model_dump(mode="json"),
             seeds=seeds,
             physics=taught.stated,

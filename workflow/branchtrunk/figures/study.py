@@ -25,14 +25,19 @@ SAMPLES = 4
 MOST_COMPONENTS = 3
 
 
-def draw_study(variants: Sequence[str], study: Path, figures: Path, plots: Sequence[str] = ()) -> None:
+def draw_study(
+    variants: Sequence[str], study: Path, figures: Path, plots: Sequence[str] = (), few: Sequence[str] = ()
+) -> None:
+    """The `plots` show a `few` variants: of those that a sweep makes of one, the last."""
     with rc_context(STYLE), replacing(figures) as scratch:
         scratch.mkdir()
-        for name, figure in study_figures(variants, study, plots):
+        for name, figure in study_figures(variants, study, plots, few):
             figure.savefig(scratch / f"{name}.png")
 
 
-def study_figures(variants: Sequence[str], study: Path, plots: Sequence[str] = ()) -> Iterator[tuple[str, Figure]]:
+def study_figures(
+    variants: Sequence[str], study: Path, plots: Sequence[str] = (), few: Sequence[str] = ()
+) -> Iterator[tuple[str, Figure]]:
     colours = variant_colours(variants)
     best = json.loads((study / "best" / "selection.json").read_bytes())["best"]
     metrics, records = (
@@ -48,8 +53,6 @@ def study_figures(variants: Sequence[str], study: Path, plots: Sequence[str] = (
         yield "loss", draw_losses(histories, colours, study.name)
     if any(metrics[best]["coverage"].values()):
         yield "calibration", draw_calibration(metrics[best]["coverage"], study.name)
-    # Of a sweep's variants, the last of each kind.
-    few = [*{name.partition("-")[0]: name for name in variants}.values()]
     if "costs" in plots:
         others = {"solver": solver_cost(study)} | ({"a PINN each": pinn_cost(study)} if "pinn" in plots else {})
         yield (
@@ -110,7 +113,7 @@ def _pages(test: Samples, predicted: xr.Dataset, field: Field) -> dict[str, tupl
     sizes, done = [], 0
     for truth in test.values_in_pieces(field):
         values = test.predicted(field, predicted.isel({test.layout.sample_dim: slice(done, done := done + len(truth))}))
-        sizes.append([sample_norms(each, test.areas(field)) for each in (values - truth, truth)])
+        sizes.append([sample_norms(each, test.areas(field)) for each in (values - truth, truth + 0 * values)])
     errors = ratios(*np.concatenate(sizes, axis=1))
     captions = [f"{caption}: error {error:.1e}" for caption, error in zip(captions, errors, strict=True)]
     median, worst = np.argsort(errors)[[len(errors) // 2, -1]]
