@@ -159,6 +159,37 @@ def test_on_each_samples_mesh_it_is_weighted_by_the_cells(tmp_path):
     assert found["all"][3] == pytest.approx(np.average(by_cell, weights=abs(a * d - b * c)))
 
 
+def test_a_place_without_values_is_refused_and_a_range_skips_it(tmp_path):
+    x = np.linspace(0, 1, 11)
+    model = branchtrunk.load(by_parameter(tmp_path, x, lambda k, x: np.where(x < 0.25, np.nan, x + k)))
+    found = branchtrunk.sweep(model, {"vary": {"k": 0}, "quantities": {"q": {"min": "u", "where": {"x": [0, 0.5]}}}})
+    assert found.q.item() == pytest.approx(0.3)
+    with pytest.raises(UserError, match="'u' is not predicted at"):
+        branchtrunk.sweep(model, {"vary": {"k": 0}, "quantities": {"q": {"max": "u", "where": {"x": 0.1}}}})
+
+
+def test_a_section_of_a_mesh_needs_nodes_on_it(tmp_path):
+    random = np.random.default_rng(0)
+    k, (x, y) = random.normal(size=60), random.uniform(size=(2, 40))
+    x[:4], y[:4] = 1 - 1e-9 * np.arange(4), [0, 0.3, 0.6, 1]
+    data = xr.Dataset({"k": ("run", k), "u": (("run", "node"), k[:, None] + y)}, {"x": ("node", x), "y": ("node", y)})
+    model = surrogate(ingested(data, tmp_path, inputs="k"), "linear")
+
+    def highest(**where):
+        return branchtrunk.sweep(model, {"vary": {"k": 0}, "quantities": {"q": {"max": "u", "where": where}}}).q.item()
+
+    assert [highest(x=1), highest(x=1, y=[0, 0.7]), highest(x=x[9], y=y[9])] == pytest.approx([1, 0.6, y[9]])
+    with pytest.raises(UserError, match=r"form no section at x = 0\.5"):
+        highest(x=0.5)
+
+
+def test_no_samples_are_refused_by_name(tmp_path):
+    model, none = surrogate(ingested(waves(), tmp_path), "linear"), waves().isel(run=slice(0))
+    for call in (lambda: model.gradient(none, {"max": "u"}), lambda: model.predict_to(tmp_path / "u.nc", none)):
+        with pytest.raises(UserError, match="have no samples"):
+            call()
+
+
 def test_a_date_picks_its_time(tmp_path):
     days = np.arange("2020-01-01", "2020-01-21", dtype="M8[D]").astype("M8[ns]")
     model = branchtrunk.load(by_parameter(tmp_path, days, lambda k, _: k + np.arange(20)))

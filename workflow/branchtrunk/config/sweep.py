@@ -63,7 +63,8 @@ class Quantity(Settings):
     mean: str | None = None
     """Its mean over the domain: by the trapezoid rule, or by the sizes of cells. Nodes without cells count alike."""
     where: dict[str, Place | tuple[Place, Place]] = Field(default_factory=dict)
-    """By coordinate: a range, or a number or a date whose nearest points are taken. Or a component's label."""
+    """By coordinate: a range, or a number or a date whose nearest points are taken. Or a component's label.
+    On a mesh, a number for only some of its coordinates needs a line or a plane of nodes."""
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:

@@ -16,6 +16,5 @@ def basis_functions(model: Trained) -> xr.Dataset | None:
         return None
     points = field_points(field, model.geometry, "")
     with torch.no_grad():
-        unit = torch.from_numpy(model.frames[field.name].forward(points)).to(network.dtype)
-        basis = network.trunk(0, network.locate(0, unit))[:, :SHOWN]
+        basis = model.basis(0, points)[:, :SHOWN]
     return xr.Dataset({"basis": (("point", "function"), basis.numpy())}, {"point": points[:, 0]})

@@ -34,7 +34,8 @@ def gradient(model: Trained, inputs: xr.Dataset, wanted: Wanted) -> xr.Dataset:
         raise UserError("A gradient needs the name of the input 'quantity'. Rename it under the study's `variables`.")
     if is_record(layout, inputs):
         raise UserError(f"A gradient needs windows along '{LAG}', and cannot take a whole record.")
-    readings = read_sensors(model, inputs)
+    if not (readings := read_sensors(model, inputs)):
+        raise UserError("The inputs have no samples.")
     dim = readings.sample_dim or ""
     points = [
         make_query(model, field, inputs, None, dim).points
@@ -88,11 +89,7 @@ def _outputs(model: Trained, inputs: dict[str, Tensor], points: list[np.ndarray]
         (each if model.is_set(field) else with_tensors(model.scales[field.name]).as_input(each)).to(network.dtype)
         for field, each in zip(layout.inputs, inputs.values(), strict=True)
     ]
-    units = (
-        torch.from_numpy(model.frames[field.name].forward(each))
-        for field, each in zip(layout.outputs, points, strict=True)
-    )
-    bases = [network.trunk(k, network.locate(k, each.to(network.dtype))) for k, each in enumerate(units)]
+    bases = [model.basis(output, each) for output, each in enumerate(points)]
     return {
         field.name: with_tensors(model.scales[field.name]).backward(each.double())
         for field, each in zip(layout.outputs, network(network.encode(scaled), bases), strict=True)

@@ -26,7 +26,7 @@ class Placement:
         """Where the network is evaluated."""
         self.outside = np.zeros(query.points.shape[-2], dtype=bool)
         self._scale = with_tensors(model.scales[self.field.name])
-        self._basis = self._trunk(self.points) if self.points.ndim == 2 else None
+        self._basis = model.basis(output, self.points) if self.points.ndim == 2 else None
 
     @property
     def by_sample(self) -> bool:
@@ -37,7 +37,9 @@ class Placement:
         """Refuse points that the network can say nothing of."""
 
     def basis(self, samples: slice, points: slice) -> torch.Tensor:
-        return self._trunk(self.points[samples, points]) if self._basis is None else self._basis[points]
+        return (
+            self.model.basis(self.output, self.points[samples, points]) if self._basis is None else self._basis[points]
+        )
 
     def finish(self, scaled: np.ndarray, samples: slice, result: np.ndarray) -> None:
         """Write the network's `(sample, component, point)` into `result`, which holds the same samples."""
@@ -47,11 +49,6 @@ class Placement:
 
     def _unscale(self, scaled: np.ndarray) -> np.ndarray:
         return self.model.scales[self.field.name].backward(scaled)
-
-    def _trunk(self, points: np.ndarray) -> torch.Tensor:
-        network = self.model.network
-        unit = torch.from_numpy(self.model.frames[self.field.name].forward(points)).to(network.dtype)
-        return network.trunk(self.output, network.locate(self.output, unit))
 
     def _nodes(self) -> list[Nodes]:
         return [Nodes.of(block, self.model.geometry) for block in self.field.blocks]

@@ -11,10 +11,13 @@ from branchtrunk.data.geometry.quadrature import point_shares
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Field
 from branchtrunk.data.units import in_units
-from branchtrunk.errors import UserError, suggestion
+from branchtrunk.errors import UserError, listing, suggestion
 from branchtrunk.surrogate.namespace import Array, namespace
 from branchtrunk.surrogate.stencils import SAME_POINT
 from branchtrunk.surrogate.trained import Trained
+
+# The nearest node of a mesh, and its mirror image, could lie anywhere along the other coordinates.
+FEWEST_IN_SECTION = 3
 
 
 def output_of(model: Trained, quantity: Quantity) -> Field:
@@ -58,14 +61,28 @@ def weights_of(model: Trained, quantity: Quantity, inputs: Variables, sample_dim
             raise UserError(
                 f"where: {name} = {wanted} is beyond '{field.name}', at {np.nanmin(x):g} to {np.nanmax(x):g}."
             )
-        inside &= (low == high) | ((x >= low - slack) & (x <= high + slack))
-        distance += (x - low) ** 2 * (low == high)
+        [block] = (each for each in blocks if name in each.coordinates)
+        if low != high:
+            inside &= (x >= low - slack) & (x <= high + slack)
+        elif not any(isinstance(quantity.where.get(each, ()), tuple) for each in {*block.coordinates} - {name}):
+            distance += (x - low) ** 2
+        else:
+            section = abs(x - low) <= np.nanmin(abs(x - low), axis=1, keepdims=True) + slack
+            if section.sum(axis=1).min() * block.size < FEWEST_IN_SECTION * placed.points:
+                raise UserError(
+                    f"where: the nodes of '{field.name}' form no section at {name} = {wanted}. "
+                    f"Give a range, or a value for each of {listing(block.coordinates)}."
+                )
+            inside &= section
     distance = np.where(inside, distance, np.inf)
     chosen = inside & (distance <= distance.min(axis=1, keepdims=True) * (1 + 1e-9))
     if not chosen.any(axis=1).all():
         raise UserError(f"where: no point of '{field.name}' lies in {quantity.where}.")
+    looked = chosen[:, None] & components.reshape(-1, 1) & ~np.isnan(model.scales[field.name].centre)
+    if not looked.any(axis=(1, 2)).all():
+        raise UserError(f"where: '{field.name}' is not predicted at {quantity.where}: training had no values there.")
     shares = point_shares(placed, variables, sample_dim) if quantity.mean else 1.0
-    return (chosen * shares)[:, None] * components.reshape(-1, 1)
+    return looked * (chosen * shares)[:, None]
 
 
 def measure(quantity: Quantity, values: Array, weights: Array) -> Array:

@@ -9,6 +9,7 @@ import xarray as xr
 
 from branchtrunk.atomic import replacing
 from branchtrunk.data.rows import writing_rows
+from branchtrunk.errors import UserError
 
 # The values of the inputs and outputs that are held at once.
 PIECE = 2**24
@@ -18,6 +19,8 @@ def write_in_pieces(
     predict: Callable[[slice], xr.Dataset], inputs: xr.Dataset, dim: str | None, path: Path
 ) -> dict[str, np.ndarray]:
     """`predict` gives the result for a span of the samples. Returns how many of each flag are set, and of how many."""
+    if dim and not inputs.sizes[dim]:
+        raise UserError("The inputs have no samples.")
     first = predict(slice(1))
     each = sum(variable.size for variable in first.variables.values() if dim in variable.dims)
     each += sum(

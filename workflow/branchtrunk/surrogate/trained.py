@@ -71,7 +71,7 @@ class Trained:
     regressions: dict[str, Regression]
     """Of the inputs that are read as sets."""
     priors: dict[str, Prior] = dataclasses.field(default_factory=dict)
-    """Of the inputs on fixed sensors. Only `assimilate` needs them."""
+    """Of the inputs on fixed sensors. `assimilate` and sweeps draw on them."""
     provenance: dict[str, Any] = dataclasses.field(default_factory=dict)
     trust: Trust | None = None
     """Evaluation adds it."""
@@ -88,6 +88,11 @@ class Trained:
     def is_set(self, field: Field) -> bool:
         """Whether an input may come at any sensors."""
         return field.on_cloud or field.name in self.regressions
+
+    def basis(self, output: int, points: np.ndarray) -> torch.Tensor:
+        """What the network's `forward` takes for an output's points, which are in physical units."""
+        unit = torch.from_numpy(self.frames[self.layout.outputs[output].name].forward(points))
+        return self.network.trunk(output, self.network.locate(output, unit.to(self.network.dtype)))
 
     def save(self, folder: Path) -> None:
         numeric = {name: each for name, each in self.geometry.items() if each.dtype.kind in "fiub"}

@@ -36,6 +36,7 @@ class Statistics:
         variance = (self._squares - self.count * mean**2).clip(0) / max(self.count - 1, 1)
         found = {"mean": self._origin + mean, "std": np.sqrt(variance)}
         if self.quantiles:
+            # Several times faster than `np.quantile`, which partitions once for each.
             self._kept.sort(axis=0)
             place = np.array(self.quantiles) * (self.kept - 1)
             below, above = self._kept[np.floor(place).astype(int)], self._kept[np.ceil(place).astype(int)]
