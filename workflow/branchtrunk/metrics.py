@@ -40,8 +40,8 @@ def spans_decades(values: np.ndarray) -> np.ndarray:
 
 
 def relative_l2(prediction: np.ndarray, truth: np.ndarray, areas: np.ndarray | None = None) -> np.ndarray:
-    """`‖prediction − truth‖ / ‖truth‖` for each sample."""
-    return ratios(sample_norms(prediction - truth, areas), sample_norms(truth, areas))
+    """`‖prediction − truth‖ / ‖truth‖` for each sample, over the points that both have."""
+    return ratios(sample_norms(prediction - truth, areas), sample_norms(truth + 0 * prediction, areas))
 
 
 def ratios(errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:

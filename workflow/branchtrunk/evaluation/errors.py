@@ -42,7 +42,7 @@ class Tally:
         error, naive, known = prediction - truth, self.yardstick.mean - truth, ~np.isnan(truth)
         arrays = {
             "error": error,
-            "truth": truth,
+            "truth": truth + 0 * error,
             "naive": naive,
             "error_weight": 0 * error + 1,
             "naive_weight": 0 * naive + 1,

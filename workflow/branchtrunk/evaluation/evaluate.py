@@ -81,6 +81,8 @@ def evaluate(
     equations = [measured[each.name]["relative"] for each in physics.residuals if not each.face] if physics else []
     score = judge.score(best, held_out, physics)
     used = seen.take(np.arange(min(record["labelled"] or len(seen), len(seen), 100)))
+    offered = min(settings.labelled or len(seen), len(seen))
+    subset = 0 < min(record["labelled"], settings.most_samples or offered) < offered
     write_json(validation, {"score": score})
     write_json(
         metrics,
@@ -88,6 +90,7 @@ def evaluate(
             "model": settings.model,
             "priors": record["priors"],
             "physics": settings.informed,
+            "baseline": not settings.iterative,
             "labelled": record["labelled"],
             "parameters": best.model.network.size(),
             "train_seconds": record["train_seconds"],
@@ -101,7 +104,7 @@ def evaluate(
             "rollout": growth,
             "coverage": coverage(best, first),
             "flagged": float(fields[FLAG].mean()),
-            "scores": {"training": judge.score(best, used, physics), "validation": score},
+            "scores": {"training": None if subset else judge.score(best, used, physics), "validation": score},
             "has_basis": basis is not None,
             "solves": record["labelled"] and record["labelled"] + len(held_out),
             "predict_seconds": seconds,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
@@ -68,13 +69,16 @@ def draw_sweep(
 def sweep_figure(name: str, keys: Sequence[str], members: Sequence[Member], metrics: Sequence[Any]) -> Figure:
     """Along the first key. There is a line for each variant, and for each value of the other keys."""
     lines: dict[tuple[str, str], list[tuple[Any, Any]]] = defaultdict(list)
-    for (_, _, base, values), each in zip(members, metrics, strict=True):
-        lines[base, "".join(f", {key} {values[key]}" for key in keys[1:] if key in values)].append(
-            (values.get(keys[0]), each)
-        )
-    ticks = list(dict.fromkeys(str(value) for line in lines.values() for value, _ in line if value is not None))
-    numeric = all(type(value) in (int, float, type(None)) for line in lines.values() for value, _ in line)
-    places = {tick: float(tick) if numeric else k for k, tick in enumerate(ticks)}
+    along = [values.get(keys[0]) for *_, values in members]
+    for (_, _, base, values), value, each in zip(members, along, metrics, strict=True):
+        # A `null` has no place on the axis, and is drawn across it.
+        named = keys if value is None else keys[1:]
+        lines[base, "".join(f", {key} {values[key]}" for key in named if key in values)].append((value, each))
+    ticks = list(dict.fromkeys(str(value) for value in along if value is not None))
+    # YAML reads 1e-3 as text.
+    numbers = pd.to_numeric(ticks, errors="coerce")
+    numeric = len(ticks) > 0 and np.isfinite(numbers).all()
+    places = dict(zip(ticks, numbers if numeric else range(len(ticks)), strict=True))
     shifts, timed = keys[0].startswith("data.test_with"), keys[0] in EFFORTS
     figure = Figure(figsize=(9.5 if shifts or timed else 6, 3.4))
     figure.suptitle(f"{name}: the test error, as the mean and the range over seeds")

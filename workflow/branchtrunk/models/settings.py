@@ -40,6 +40,11 @@ class ModelSettings(Settings):
         return None
 
     @property
+    def most_samples(self) -> int | None:
+        """Of more training samples than this, it takes a random subset."""
+        return None
+
+    @property
     def augments(self) -> bool:
         return False
 
@@ -60,7 +65,7 @@ class ModelSettings(Settings):
         """Roughly what a fit holds beside the data."""
         return 48 * min(samples, 4000) ** 2 // 10**6
 
-    def copies(self, layout: Layout) -> int:
+    def copies(self, layout: Layout, samples: int) -> int:
         """Of each training sample of isotropic data, each turned by another angle."""
         return 1
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from math import inf
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
@@ -20,7 +21,7 @@ def study_rows(study: Path, variants: Sequence[str]) -> Iterator[dict[str, Any]]
         metrics = json.loads((study / variant / "metrics.json").read_bytes())
         for output, errors in metrics["outputs"].items():
             by_seed = [each[output]["relative_l2_mean"] for each in metrics["seeds"].values()]
-            judged = None not in by_seed
+            judged, rolled = None not in by_seed, metrics["rollout"].get(output)
             yield {
                 "study": study.name,
                 "variant": variant,
@@ -39,7 +40,7 @@ def study_rows(study: Path, variants: Sequence[str]) -> Iterator[dict[str, Any]]
                 "labelled": metrics["labelled"],
                 "residual": metrics["residual"],
                 "relative_l2_poles": metrics["poles"].get(output),
-                "relative_l2_rollout": metrics["rollout"].get(output, [None])[-1],
+                "relative_l2_rollout": inf if rolled and rolled[-1] is None else rolled and rolled[-1],
                 "code_digest": metrics["provenance"]["training"]["code"],
                 "data_digest": metrics["provenance"]["training"]["data"],
             }

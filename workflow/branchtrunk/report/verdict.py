@@ -5,7 +5,6 @@ from typing import Any
 
 from branchtrunk.costs import solver_cost, surrogate_cost
 
-BASELINES = ("linear", "kernel")
 # A validation score this many times the training one is short of data. One under this is as good as exact.
 OVERFIT, EXACT = 1.3, 1e-6
 
@@ -39,18 +38,26 @@ def _error(metrics: dict[str, Any]) -> str:
         f"{each['relative_l2_mean']:.1e} on {name} (worst {each['relative_l2_worst']:.1e})"
         for name, each in errors.items()
     )
-    useless = [name for name, each in errors.items() if (each["rmse_vs_mean"] or 0) > 0.8]
-    return f"{text}." + (f" On {', '.join(useless)}, that is hardly better than the training mean." if useless else "")
+    remarks = {
+        "On {}, that is hardly better than the training mean.": [
+            name for name, each in errors.items() if (each["rmse_vs_mean"] or 0) > 0.8
+        ],
+        "That leaves out the points of {} that only test samples have.": [
+            name for name, each in errors.items() if each["unpredicted"]
+        ],
+        "A rollout of {} blows up.": [name for name, each in metrics["rollout"].items() if each[-1] is None],
+    }
+    return " ".join([f"{text}.", *(remark.format(", ".join(names)) for remark, names in remarks.items() if names)])
 
 
 def _gain(metrics: dict[str, Any], best: str) -> str:
-    if metrics[best]["model"] in BASELINES:
+    if metrics[best]["baseline"]:
         return (
             "A baseline is best. No network is needed here."
-            if any(each["model"] not in BASELINES for each in metrics.values())
+            if not all(each["baseline"] for each in metrics.values())
             else "Only baselines were run."
         )
-    baselines = {name: each for name, each in metrics.items() if each["model"] in BASELINES}
+    baselines = {name: each for name, each in metrics.items() if each["baseline"]}
     if not baselines:
         return "None was run."
     name = min(baselines, key=lambda each: _mean_error(baselines[each]))
@@ -74,15 +81,18 @@ def _more_data(metrics: dict[str, Any]) -> str:
     seen, unseen = metrics["scores"]["training"], metrics["scores"]["validation"]
     if unseen < EXACT:
         return "Is not needed. It is as good as exact."
+    if seen is None:
+        return "Would not help: it was fitted to a part of the samples that there are. A network can use them all."
     if unseen > OVERFIT * seen:
         return "Would probably help: it is clearly worse on new samples than on those of training."
-    way = "a model that can bend" if metrics["model"] == "linear" else "a higher effort, unless the data is noisy"
-    return f"Would hardly help: it does about as well on new samples as on those of training. Try {way}."
+    way = "a network" if metrics["baseline"] else "a higher effort"
+    return f"Would hardly help: it does about as well on new samples as in training. Unless they are noisy, try {way}."
 
 
 def _bars(metrics: dict[str, Any]) -> str:
     held = {name: each["0.9"]["values"] for name, each in metrics["coverage"].items() if "0.9" in each}
     flagged = f"{metrics['flagged']:.0%} of the test inputs are flagged as unlike those of training."
     if not held:
-        return f"There are too few calibration samples for a 90% band. {flagged}"
+        lack = "too few calibration samples" if metrics["coverage"] else "no solutions"
+        return f"There are {lack} for a 90% band. {flagged}"
     return f"The 90% band holds {', '.join(f'{share:.0%} of {name}' for name, share in held.items())}. {flagged}"

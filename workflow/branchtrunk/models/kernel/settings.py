@@ -13,3 +13,7 @@ class Settings(ModelSettings):
 
     centres: Annotated[Count, Field(ge=2, le=20_000)] = 4000
     """At most this many training samples are used, drawn at random. The fit's time grows with its cube."""
+
+    @property
+    def most_samples(self) -> int:
+        return self.centres
