@@ -10,6 +10,7 @@ import pytest
 import xarray as xr
 
 import branchtrunk
+from branchtrunk.config.lookup import model_settings, problem_settings
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.export import export
 from branchtrunk.training.clouds import turned
@@ -121,6 +122,12 @@ def test_outputs_in_different_domains_are_refused(tmp_path):
 def test_export_says_why_it_cannot(tmp_path):
     with pytest.raises(UserError, match="searches for the neighbours"):
         export(trained("gno").model, tmp_path / "model.onnx")
+
+
+@pytest.mark.parametrize(("given", "copies"), [({}, 4), ({"steps": 75}, 1), ({"steps": 75, "batch": 32}, 2)])
+def test_a_run_gets_no_more_turned_copies_than_it_reads(given, copies):
+    layout = problem_settings({"problem": "aquifer"}).layout()
+    assert model_settings({"model": "gno"} | given).copies(layout, 1000) == copies
 
 
 def test_a_turned_copy_keeps_every_distance():

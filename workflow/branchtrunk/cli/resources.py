@@ -49,7 +49,7 @@ class Size:
         return Need(memory, START_SECONDS + seconds_each * self.samples / shards, int(costly))
 
     def train(self, settings: ModelSettings, seeds: int) -> Need:
-        values = self.values * settings.copies(self.layout)
+        values = self.values * settings.copies(self.layout, self.samples)
         memory = settings.processes * (TRAINING.megabytes(values) + settings.megabytes(self.layout, self.samples))
         seconds = START_SECONDS + 10 * VALUE_SECONDS * values + seeds * settings.seconds(self.layout, self.samples)
         return Need(memory, seconds, settings.processes * settings.iterative, settings.processes)

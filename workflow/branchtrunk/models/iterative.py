@@ -96,7 +96,7 @@ class IterativeSettings(ModelSettings):
         return self.devices
 
     def seconds(self, layout: Layout, samples: int) -> float:
-        length = self.effort * lengthening(samples * self.copies(layout)) if "steps" in self.auto else 1
+        length = self.effort * lengthening(samples * self.copies(layout, samples)) if "steps" in self.auto else 1
         return self.steps * length * (3e-3 + 2e-8 * self._activations(layout)) * (3 if self.informed else 1)
 
     def megabytes(self, layout: Layout, samples: int) -> int:

@@ -43,7 +43,8 @@ def nearest(sources: np.ndarray, targets: np.ndarray, count: int, periodic: np.n
         found = tree.query(_on_circles(targets[served][real[served]], periodic), count + 1)[1]
         index[served][real[served]] = np.append(placed, -1)[found]
     present, index = index >= 0, index.clip(0)
-    offsets = wrapped(sources[np.arange(len(sources))[:, None, None], index] - targets[:, :, None], periodic)
+    rows = index + sources.shape[1] * np.arange(len(sources))[:, None, None]
+    offsets = wrapped(sources.reshape(-1, sources.shape[2]).take(rows, axis=0) - targets[:, :, None], periodic)
     offsets[~present] = 0
     squares = np.einsum("...a,...a->...", offsets, offsets)
     reach = np.where(present[..., -1:], squares[..., -1:], 2 * squares.max(axis=2, keepdims=True)) + 1e-12
@@ -63,7 +64,10 @@ def kriging(near: Neighbours, length: float = 0, nugget: float = NUGGET) -> np.n
     """
     unit = near.offsets / (length or near.radius[..., None])
     halves, each = np.einsum("...a,...a->...", unit, unit) / 2, np.arange(unit.shape[2])
-    gram = np.exp(unit @ unit.mT - halves[..., None] - halves[..., None, :])
+    # -|a - b|² / 2 as one product, which spares two passes over the largest array.
+    rest = np.stack([-halves, np.ones_like(halves)], axis=-1)
+    gram = np.concatenate([unit, rest], axis=-1) @ np.concatenate([unit.mT, rest.mT[..., ::-1, :]], axis=-2)
+    np.exp(gram, out=gram)
     gram[..., each, each] += nugget / near.window.clip(1e-20)
     weights = np.linalg.solve(gram, np.exp(-halves)[..., None])[..., 0]
     return weights + (1 - weights.sum(axis=-1, keepdims=True)) * near.shares
@@ -75,9 +79,9 @@ def volumes(points: np.ndarray, periodic: np.ndarray, dimension: int) -> np.ndar
     `dimension` is that of the curve, surface or body that the points fill.
     """
     near = nearest(points, points, DENSITY_POINTS + 1, periodic)
-    shares = near.shares[..., None]
-    centred = near.offsets - (shares * near.offsets).sum(axis=2, keepdims=True)
-    return (shares * centred**2).sum(axis=(2, 3)) ** (dimension / 2)
+    shares = near.shares
+    centred = near.offsets - shares[..., None, :] @ near.offsets
+    return np.einsum("stn,stna,stna->st", shares, centred, centred) ** (dimension / 2)
 
 
 def filled_dimension(points: np.ndarray, periodic: np.ndarray) -> int:

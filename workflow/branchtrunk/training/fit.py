@@ -75,7 +75,9 @@ def fit(
         data, lesson, tables = inform(cast("InformedSettings", settings), physics, training, validation)
     else:
         labelled = training.take(np.arange(min(settings.labelled, len(training)))) if settings.labelled else training
-        data = Conditioning(settings, turned(labelled, 1 if stream else settings.copies(layout)), validation)
+        data = Conditioning(
+            settings, turned(labelled, 1 if stream else settings.copies(layout, len(labelled))), validation
+        )
         if check_symmetries:
             data.check_symmetries()
     if settings.iterative:

@@ -69,16 +69,14 @@ def _train(settings: ModelSettings, seeds: Sequence[int], job: Job, stated: Stat
     if team.rank:
         return
     best, best_history = min(fits, key=lambda each: each[1].score)
-    augmented = (settings.augments and best.layout.symmetries) or (settings.copies(best.layout) > 1 and not streamed)
+    offered = min(settings.labelled or len(samples), len(samples))
+    turned = settings.copies(best.layout, offered) > 1 and not streamed
+    augmented = (settings.augments and best.layout.symmetries) or turned
     record = {
         "best_seed": best_history.seed,
         "train_seconds": seconds,
         "threads": torch.get_num_threads(),
-        "labelled": 0
-        if settings.label_free
-        else len(streamed.training)
-        if streamed
-        else min(settings.labelled or len(samples), len(samples)),
+        "labelled": 0 if settings.label_free else len(streamed.training) if streamed else offered,
         "priors": [*best.settings.priors, *(["symmetry augmentation"] if augmented else [])],
         "histories": [asdict(history) for _, history in fits],
     }
@@ -109,7 +107,7 @@ def _read(settings: ModelSettings, job: Job, team: Team) -> tuple[Samples, Sampl
             and TRAINING.megabytes(held * layout.values) + settings.megabytes(layout, held) > job.mem_mb
         ):
             held = held * 9 // 10
-    if len(training) * settings.copies(training.layout) + len(validation) <= held:
+    if len(training) * settings.copies(training.layout, len(training)) + len(validation) <= held:
         return training.loaded(), validation.loaded(), None
     stream = Stream(training, validation, held, job.training.parent)
     subset, held_out = stream.subsets()

@@ -32,7 +32,7 @@ class AnchoredSettings(IterativeSettings):
     radius: Annotated[Positive, pydantic.Field(le=2)] = 0.25
     """A point on a cloud needs an anchor this near, as a share of the domain. It grows to reach all of training."""
     turns: Annotated[Count, pydantic.Field(le=64)] = 4
-    """The turned copies of each sample of `isotropic` data. They grow with the root of `effort`."""
+    """The turned copies of each `isotropic` sample: times the root of `effort`, and no more than `steps` read."""
 
     @property
     def stationary(self) -> bool:
@@ -53,8 +53,11 @@ class AnchoredSettings(IterativeSettings):
     def rows(self, layout: Layout) -> int:
         return 8 * self.anchors
 
-    def copies(self, layout: Layout) -> int:
-        return max(1, round(self.turns * self.effort**0.5)) if layout.isotropic and self.augment else 1
+    def copies(self, layout: Layout, samples: int) -> int:
+        """Preparing a copy costs more than a step on it, so a short run gets no more than its steps read."""
+        wanted = round(self.turns * self.effort**0.5) if layout.isotropic and self.augment else 1
+        batch = self.usual(layout).get("batch", self.batch) if "batch" in self.auto else self.batch
+        return max(1, wanted if "steps" in self.auto else min(wanted, self.steps * batch // samples))
 
     def space(self, layout: Layout) -> Field | None:
         return domain(layout)
