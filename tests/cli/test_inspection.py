@@ -17,7 +17,7 @@ def proposed(folder):
 
 
 def samples_of(config):
-    return read_samples(combine({}, config).data(config["run"][0]))
+    return read_samples(combine({}, config).data(*config["studies"]))
 
 
 @pytest.mark.parametrize("write", [each for each in WRITERS if each.__name__ != "csv_long"])
@@ -68,7 +68,7 @@ def test_a_record_in_time_is_offered_a_window(tmp_path):
 
 def test_text_from_a_file_stays_a_comment(tmp_path):
     DATA.assign(f=DATA.f.assign_attrs(units="Pa\ndevice: cuda")).to_netcdf(tmp_path / "a.nc")
-    assert list(proposed(tmp_path)[1]) == ["run", "studies"]
+    assert list(proposed(tmp_path)[1]) == ["studies"]
 
 
 def test_run_folders_with_a_row_of_parameters_and_a_temperature_run_as_proposed(tmp_path):

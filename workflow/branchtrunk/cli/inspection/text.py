@@ -35,7 +35,7 @@ def inspection(patterns: Sequence[str]) -> str:
         ]
     study, data, notes = propose(families)
     comments = "".join(f"# {part}".rstrip() + "\n" for line in [*lines, *notes] for part in line.splitlines() or [""])
-    config = {"run": [study], "studies": {study: {"data": data}}}
+    config = {"studies": {study: {"data": data}}}
     return comments + yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
 
 
