@@ -4,6 +4,7 @@ It runs the default studies afresh in the folder that it is given.
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -48,14 +49,16 @@ def shares(folder: Path) -> Iterator[Row]:
     command = [sys.executable, "-m", "snakemake", f"--cores={CORES}", "--forceall", f"--directory={folder.absolute()}"]
     began = time.perf_counter()
     subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
-    seconds, rest = time.perf_counter() - began, 1.0
+    seconds, used = time.perf_counter() - began, os.times()
+    busy = rest = (used.children_user + used.children_system) / (CORES * seconds)
     yield "The default run on two cores", f"{seconds:.0f} s"
     for kind, rules in KINDS.items():
         logs = "".join(path.read_text() for rule in rules for path in (folder / "results/logs" / rule).rglob("*.log"))
         share = sum(map(float, re.findall(r"The work took ([\d.]+) s", logs))) / (CORES * seconds)
         rest -= share
-        yield f"Of that, {kind}", f"{share:.0%}"
-    yield "The rest: start-up, scheduling, the report, and an idle core", f"{rest:.0%}"
+        yield f"Of that, {kind}", f"{share:.1%}"
+    yield "Of that, start-up, scheduling and the report", f"{rest:.1%}"
+    yield "Of that, an idle core", f"{1 - busy:.1%}"
 
 
 def step_rates(folder: Path) -> Iterator[Row]:

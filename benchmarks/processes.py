@@ -1,6 +1,7 @@
 """Runs a command, or one of the pipeline's jobs, and measures it."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -23,9 +24,10 @@ def job(rule: str, **spec: object) -> list[str]:
 
 
 def measure(command: list[str]) -> dict[str, float]:
-    start = time.perf_counter()
+    """On one thread."""
+    start, single = time.perf_counter(), os.environ | {"OMP_NUM_THREADS": "1"}
     result = subprocess.run(
-        [sys.executable, "-S", "-c", MEASURE, *command], capture_output=True, text=True, check=False
+        [sys.executable, "-S", "-c", MEASURE, *command], capture_output=True, text=True, check=False, env=single
     )
     if result.returncode:
         sys.exit(result.stderr)

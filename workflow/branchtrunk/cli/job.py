@@ -1,7 +1,9 @@
 """What the rules' scripts share: their arguments, and how they fail."""
 
+import atexit
 import gc
 import json
+import os
 import re
 import sys
 import time
@@ -10,6 +12,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from branchtrunk.atomic import remove_scratch
@@ -19,6 +22,17 @@ from branchtrunk.errors import UserError
 
 # Scripts import this first. Collecting garbage during the imports that follow costs a quarter of their time.
 gc.disable()
+_closed = Event()
+"""Set when a job has succeeded, and has no file open."""
+
+
+@atexit.register
+def _leave_at_once() -> None:
+    """It runs after the libraries' handlers, and skips taking torch apart, which is a twentieth of a short job."""
+    if _closed.is_set():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
 
 
 @contextmanager
@@ -44,6 +58,8 @@ def job(
     try:
         yield spec, arguments
         print(f"The work took {time.perf_counter() - began:.2f} s.", file=sys.stderr)
+        if not spec.get("own"):
+            _closed.set()
     except Exception as error:
         if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
             error = UserError(
