@@ -52,9 +52,11 @@ def _draw_quantities(result: xr.Dataset, names: list[str], varied: list[str], wa
         first.hist(np.full_like(values, values[0]) if level else values, bins=40, color="tab:blue")
         first.set(xlabel=label(name, result[name].attrs), ylabel="samples")
         for threshold, chance in zip(wanted.exceed.get(name, ()), result.get(f"{name}_exceedance", ()), strict=True):
-            first.axvline(threshold, color="tab:red", linewidth=1, label=f"{percent(chance)} over {threshold:g}")
+            text = f"{percent(chance)} over {threshold:g}"
+            first.axvline(threshold, ymax=0.8, color="tab:red", linewidth=1, label=text)
         if name in wanted.exceed:
-            first.legend()
+            first.margins(y=0.25)
+            first.legend(loc="upper right")
         for axes, each in zip(others, varied, strict=True):
             axes.scatter(shown[each][~odd], shown[name][~odd], s=4, linewidths=0, alpha=0.6, color="tab:blue")
             axes.scatter(

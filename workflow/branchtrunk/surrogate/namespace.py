@@ -15,6 +15,11 @@ def namespace(array: Array) -> Any:
     return torch if isinstance(array, torch.Tensor) else np
 
 
+def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`a @ b` on torch's threads. NumPy has its own, and by turns the two pools wait some milliseconds for a core."""
+    return (torch.from_numpy(a).double() @ torch.from_numpy(b).double()).numpy()
+
+
 def with_tensors(holder: Holder) -> Holder:
     """A copy of an object, with its NumPy arrays as tensors."""
     twin = copy(holder)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from branchtrunk.data.layout import Field
+from branchtrunk.surrogate.namespace import product
 
 # Of the measures below, for each input.
 MEASURES = 3
@@ -27,9 +28,9 @@ class Familiar:
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """`(sample, measure)`: squared distances along the axes, off them, and beyond the range."""
         centred = rows - self.mean
-        along = (centred @ self.axes) ** 2
+        along = product(centred, self.axes) ** 2
         measures = np.empty((len(rows), MEASURES))
-        measures[:, 0] = along @ (1 / self.variances)
+        measures[:, 0] = product(along, 1 / self.variances)
         measures[:, 1] = np.einsum("sv,sv->s", centred, centred) - along.sum(axis=1)
         centred += self.mean - self.middle
         centred *= 1 / self.reach

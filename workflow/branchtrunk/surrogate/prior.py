@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from branchtrunk.models.decomposition import fill_gaps, principal_axes
+from branchtrunk.surrogate.namespace import product
 from branchtrunk.surrogate.scaling import Scale
 
 SAMPLES, MOST_MODES, WEAKEST = 1000, 64, 3e-3
@@ -36,7 +37,8 @@ class Prior:
 
     def at(self, normals: np.ndarray) -> np.ndarray:
         """`(sample, component, point)` for `(sample, mode)`."""
-        return self.mean + np.tensordot(normals, self.modes, 1)
+        along = product(normals, self.modes.reshape(len(self.modes), -1))
+        return self.mean + along.reshape(*normals.shape[:-1], *self.mean.shape)
 
     def excess(self, normals: np.ndarray) -> np.ndarray:
         """`(sample, component)`: the rms of what lies beyond the extremes."""

@@ -10,6 +10,7 @@ from branchtrunk.config.sweep import Sweep, Variation
 from branchtrunk.data.arrays import block_points
 from branchtrunk.data.layout import LAG, Block, Field
 from branchtrunk.errors import UserError, about, listing, suggestion
+from branchtrunk.surrogate.namespace import product
 from branchtrunk.surrogate.records import is_record
 from branchtrunk.surrogate.result import labelled_inputs
 from branchtrunk.surrogate.trained import Trained
@@ -130,7 +131,7 @@ class Designs:
             return self.model.scales[field.name].backward(prior.at(random.standard_normal((count, len(prior.modes)))))
         normals = random.standard_normal((count, field.components, *map(len, factors)))
         for factor in factors:
-            normals = np.tensordot(normals, factor, (2, 0))
+            normals = product(np.moveaxis(normals, 2, -1), factor)
         normals = normals.reshape(count, field.components, -1)
         if variation.uniform:
             return variation.uniform[0] + (variation.uniform[1] - variation.uniform[0]) * scipy.special.ndtr(normals)
