@@ -1,6 +1,7 @@
 """Scaled examples that are too many to hold, in files that have no name and so end with their process."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -50,7 +51,12 @@ class Stored:
         first, last = (0, size) if columns is None else (int(columns.min()), int(columns.max()) + 1)
         chosen = np.arange(count) if samples is None else samples.cpu().numpy()
         rows, number = np.empty((len(chosen), last - first, components), dtype=np.float32), self._file.fileno()
-        for row, start in zip(rows, (4 * components * (chosen * size + first)).tolist(), strict=True):
+        starts = (4 * components * (chosen * size + first)).tolist()
+        # The disk then fetches all that is not cached at once, which is eight times as fast. macOS has no such hint.
+        if sys.platform == "linux":
+            for start in starts:
+                os.posix_fadvise(number, start, 4 * components * (last - first), os.POSIX_FADV_WILLNEED)
+        for row, start in zip(rows, starts, strict=True):
             os.preadv(number, [row.data], start)
         if columns is not None:
             rows = (
