@@ -96,7 +96,7 @@ def sweeps() -> Iterator[Row]:
         for numbers in np.split(np.arange(len(designs)), len(designs) // 250):
             inputs = designs.take(numbers)
             hot.append(problem.run({each: inputs[each].values for each in problem.inputs})["T"].max(axis=(1, 2)))
-        yield f"The solver on the same {name}", f"{time.perf_counter() - began:.1f} s"
+        yield f"The solver on the reactor {name}", f"{time.perf_counter() - began:.1f} s"
         ours, theirs = result["hot_spot"].values, np.concatenate(hot)
         yield (
             f"The hot spot over those {name}: the rms and the largest error",

@@ -17,7 +17,7 @@ PLACE = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 
 
 def main() -> None:
-    for path in (ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/choosing.md", ROOT / "docs/questions.md"):
+    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         text = path.read_text()
         fresh = PLACE.sub(lambda place: f"<!-- {place[1]} -->\n{markdown(TABLES[place[1]]())}<!-- end -->", text)
         if "--check" in sys.argv and fresh != text:
