@@ -47,8 +47,9 @@ def test_the_smoke_config_gives_what_it_gives_locally_in_few_jobs(tmp_path):
     cluster, local = tmp_path / "cluster", tmp_path / "local"
     finish(cluster, start(cluster, config, *SLURM))
     finish(local, start(local, config | {"run": ["burgers", "darcy", "shallow_water"]}))
-    assert len(weights(cluster)) == sum(len(each["variants"]) for each in config["studies"].values())
-    assert len(weights(local)) == 4 and weights(local).items() <= weights(cluster).items()
+    # Each model has its weights, and its error bars.
+    assert len(weights(cluster)) == 2 * sum(len(each["variants"]) for each in config["studies"].values())
+    assert len(weights(local)) == 2 * 4 and weights(local).items() <= weights(cluster).items()
     subprocess.run(
         [COMMAND, "compare", "--against", cluster / "results/summary.csv", "--factor", "1"], cwd=local, check=True
     )
