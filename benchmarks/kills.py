@@ -23,7 +23,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--kills", type=int, default=1, help="in each run")
-    parser.add_argument("--steps", type=int, default=3000, help="for each of two seeds")
+    parser.add_argument("--steps", type=int, default=8000, help="for each of two seeds: enough for checkpoints")
     args, chance = parser.parse_args(), random.Random(0)
     study = {
         "data": {"problem": "burgers", "points": 32, "samples": {"train": 200}},

@@ -6,5 +6,11 @@ studies:
     variants: [fno, fno_waves]
     effort: 8
   darcy: {variants: [fno], effort: 4}
+  burgers_256_graph:
+    data: {problem: burgers, points: 256}
+    variants: [gno]
+  darcy_85:
+    data: {problem: darcy, points: 85}
+    variants: [fno, gno, gnot]
   navier_stokes: {variants: [fno], effort: 2}
   burgers_spacetime: {variants: [pi_deeponet, pino], effort: 3}
