@@ -62,6 +62,9 @@ def draw_cases(
             )
         panels[0].set_title(", ".join(filter(None, (panels[0].get_title(), caption))), loc="left")
         panels[0].set_title("")
+        # A picture can be lower than its colour bar, which would then cover the caption. A globe's is short.
+        for axes in (each for each in panels if each.name == "rectilinear"):
+            axes.set_anchor("NE")
     if test.layout.labelled and not is_image:
         grid[0][len(inputs)].legend()
     return figure
