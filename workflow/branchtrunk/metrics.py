@@ -40,8 +40,14 @@ def spans_decades(values: np.ndarray) -> np.ndarray:
 
 
 def relative_l2(prediction: np.ndarray, truth: np.ndarray, areas: np.ndarray | None = None) -> np.ndarray:
-    """`‖prediction − truth‖ / ‖truth‖` for each sample, over the points that both have."""
-    return ratios(sample_norms(prediction - truth, areas), sample_norms(truth + 0 * prediction, areas))
+    """`‖prediction − truth‖ / ‖truth‖` for each sample."""
+    return ratios(*error_norms(prediction, truth, areas))
+
+
+def error_norms(prediction: np.ndarray, truth: np.ndarray, areas: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Of each sample's error and of its truth, over the points that both have."""
+    error = prediction - truth
+    return sample_norms(error, areas), sample_norms(truth + 0 * error, areas)
 
 
 def ratios(errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from branchtrunk.data.geometry.globe import POLAR
 from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
 from branchtrunk.errors import UserError
-from branchtrunk.metrics import Yardstick, ratios, sample_norms
+from branchtrunk.metrics import Yardstick, error_norms, ratios, sample_norms
 from branchtrunk.physics.sizes import measure
 from branchtrunk.physics.statement import Physics
 
@@ -40,19 +40,12 @@ class Tally:
         field, areas = self.field, self.yardstick.areas
         prediction, truth = predicted_values(fields, field, samples), samples.truth(field, exact)
         error, naive, known = prediction - truth, self.yardstick.mean - truth, ~np.isnan(truth)
-        arrays = {
-            "error": error,
-            "truth": truth + 0 * error,
-            "naive": naive,
-            "error_weight": 0 * error + 1,
-            "naive_weight": 0 * naive + 1,
-        }
+        arrays = {"naive": naive, "error_weight": 0 * error + 1, "naive_weight": 0 * naive + 1}
         found = {name: sample_norms(each, areas) for name, each in arrays.items()}
+        found["error"], found["truth"] = error_norms(prediction, truth, areas)
         found |= {"known": known.sum(axis=(1, 2)), "unpredicted": (np.isnan(prediction) & known).sum(axis=(1, 2))}
         if any(block.south is not None for block in field.blocks):
-            found |= {
-                f"polar_{name}": sample_norms(arrays[name], samples.areas(field, POLAR)) for name in ("error", "truth")
-            }
+            found["polar_error"], found["polar_truth"] = error_norms(prediction, truth, samples.areas(field, POLAR))
         for name, each in found.items():
             self._parts[name].append(each)
 

@@ -81,7 +81,7 @@ def evaluate(
     equations = [measured[each.name]["relative"] for each in physics.residuals if not each.face] if physics else []
     score = judge.score(best, held_out, physics)
     used = seen.take(np.arange(min(record["labelled"] or len(seen), len(seen), 100)))
-    offered = min(settings.labelled or len(seen), len(seen))
+    offered = settings.offered(len(seen))
     subset = 0 < min(record["labelled"], settings.most_samples or offered) < offered
     write_json(validation, {"score": score})
     write_json(

@@ -19,7 +19,7 @@ from branchtrunk.figures.comparison import draw_errors, draw_labels, draw_losses
 from branchtrunk.figures.rollout import draw_growth
 from branchtrunk.figures.style import STYLE, file_stem, variant_colours
 from branchtrunk.figures.trust import draw_bases, draw_calibration, draw_costs
-from branchtrunk.metrics import ratios, relative_l2, sample_norms
+from branchtrunk.metrics import error_norms, ratios, relative_l2
 
 SAMPLES = 4
 MOST_COMPONENTS = 3
@@ -113,7 +113,7 @@ def _pages(test: Samples, predicted: xr.Dataset, field: Field) -> dict[str, tupl
     sizes, done = [], 0
     for truth in test.values_in_pieces(field):
         values = test.predicted(field, predicted.isel({test.layout.sample_dim: slice(done, done := done + len(truth))}))
-        sizes.append([sample_norms(each, test.areas(field)) for each in (values - truth, truth + 0 * values)])
+        sizes.append(error_norms(values, truth, test.areas(field)))
     errors = ratios(*np.concatenate(sizes, axis=1))
     captions = [f"{caption}: error {error:.1e}" for caption, error in zip(captions, errors, strict=True)]
     median, worst = np.argsort(errors)[[len(errors) // 2, -1]]

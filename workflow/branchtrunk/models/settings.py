@@ -65,6 +65,10 @@ class ModelSettings(Settings):
         """Roughly what a fit holds beside the data."""
         return 48 * min(samples, 4000) ** 2 // 10**6
 
+    def offered(self, samples: int) -> int:
+        """How many of that many training samples `labelled` leaves it."""
+        return min(self.labelled or samples, samples)
+
     def copies(self, layout: Layout, samples: int) -> int:
         """Of each training sample of isotropic data, each turned by another angle."""
         return 1

@@ -74,7 +74,7 @@ def fit(
         assert physics
         data, lesson, tables = inform(cast("InformedSettings", settings), physics, training, validation)
     else:
-        labelled = training.take(np.arange(min(settings.labelled, len(training)))) if settings.labelled else training
+        labelled = training.take(np.arange(settings.offered(len(training)))) if settings.labelled else training
         data = Conditioning(
             settings, turned(labelled, 1 if stream else settings.copies(layout, len(labelled))), validation
         )

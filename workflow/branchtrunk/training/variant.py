@@ -69,7 +69,7 @@ def _train(settings: ModelSettings, seeds: Sequence[int], job: Job, stated: Stat
     if team.rank:
         return
     best, best_history = min(fits, key=lambda each: each[1].score)
-    offered = min(settings.labelled or len(samples), len(samples))
+    offered = settings.offered(len(samples))
     turned = settings.copies(best.layout, offered) > 1 and not streamed
     augmented = (settings.augments and best.layout.symmetries) or turned
     record = {
