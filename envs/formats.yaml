@@ -8,8 +8,17 @@ dependencies:
   - pydantic=2.14
   - scipy=1.17
   - xarray=2026.9
+  - cfgrib=0.9
+  - flopy=3.11
   - h5py=3
   - meshio=5.3
+  - pyarrow
   - pymatreader=1
+  - python-calamine
   - pytorch=2.13=cpu*
+  - pyvista=0.49
+  - vtk=9.7
   - zarr=3
+  - pip
+  - pip:
+      - pyvista-frd-reader==0.3.*

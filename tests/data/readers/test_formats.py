@@ -7,7 +7,8 @@ import xarray as xr
 import zarr
 
 from branchtrunk.data.ingestion.ingest import read_samples
-from branchtrunk.data.reading.files import SUFFIXES, File, find_files
+from branchtrunk.data.reading.files import File, find_files
+from branchtrunk.data.reading.formats import SUFFIXES
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.files import open_inputs
 from formats import ARRAYS, DATA, DIMS, WRITERS, hdf5_with_a_group_for_each_run, npz_for_each_run

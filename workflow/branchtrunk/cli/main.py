@@ -181,7 +181,7 @@ def _one_line_errors() -> Iterator[None]:
 
 
 def _check_netcdf(output: Path, sources: list[Path]) -> None:
-    from branchtrunk.data.reading.files import SUFFIXES
+    from branchtrunk.data.reading.formats import SUFFIXES
     from branchtrunk.ownership.outputs import check_output
 
     _check_output(output, sources)

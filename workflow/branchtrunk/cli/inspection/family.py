@@ -102,7 +102,7 @@ def _families(files: list[File]) -> list[tuple[list[str], list[File]]]:
 
 
 def _opened(patterns: list[str], files: list[File], others: list[File]) -> Family:
-    form = table_form(files, others) if files[0].format == "table" else Form()
+    form = table_form(files, others) if files[0].is_table else Form()
     reading, parts = Reading(sample_dim=form.label or "sample", coordinates=form.coordinates), []
     for file in files[:: -(-len(files) // MOST_FILES)]:
         with open_file(file, reading, known={name: {} for name in form.parameters}) as dataset:

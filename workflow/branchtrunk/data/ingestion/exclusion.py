@@ -120,5 +120,5 @@ def _are_runs(family: dict[File, str], source: Source) -> bool:
         with suppress(UserError), open_file(file, source, source.sampled) as dataset:
             if dim in dataset.variables:
                 return [label_number(label) for label in label_text(dataset.variables[dim])] == [number]
-            return dim not in dataset.dims or (file.format == "table" and dataset.sizes[dim] == 1)
+            return dim not in dataset.dims or (file.is_table and dataset.sizes[dim] == 1)
     return False

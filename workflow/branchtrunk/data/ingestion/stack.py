@@ -114,7 +114,7 @@ def read_file(path: File, name: str, study: Survey, several: bool, span: slice =
     varying += [each for block in layout.clouds for each in block.geometry]
     single = [each for each in varying if each in part.variables and dim not in part[each].dims]
     if (single and dim not in part.dims) or (
-        several and count == 1 and dim in part.dims and dim not in part.coords and path.format == "table"
+        several and count == 1 and dim in part.dims and dim not in part.coords and path.is_table
     ):
         part = labelled(part, dim, name)
     return part.assign({each: part[each].expand_dims({dim: part.sizes[dim]}).variable for each in single}), count

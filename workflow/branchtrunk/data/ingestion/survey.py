@@ -166,7 +166,7 @@ def _survey(source: Source, paths: list[File], several: bool, exclusion: Exclusi
             counts[held] = counts.get(held, 0) + dataset.sizes.get(source.sample_dim, 1)
             first = headers[groups[held][0]].sizes
             ragged |= {str(dim) for dim, size in dataset.sizes.items() if first.get(dim, size) != size}
-            for name in held if path.format == "table" and held[0] else ():
+            for name in held if path.is_table and held[0] else ():
                 spans.setdefault(groups[held][0], {}).setdefault(name, {}).update(_own_sizes(dataset, name, source))
     if not groups:
         raise UserError("The files hold no sample that is not excluded.")
@@ -191,7 +191,7 @@ def _survey(source: Source, paths: list[File], several: bool, exclusion: Exclusi
                 f"`dims`, as in `dims: {{{name}: [{source.sample_dim}, x]}}`. `branchtrunk inspect` proposes them."
             )
     _check_groups(groups, variables, source, several)
-    _check_keys({path: each for path, each in headers.items() if path.format == "table"}, source.sample_dim)
+    _check_keys({path: each for path, each in headers.items() if path.is_table}, source.sample_dim)
     unwrapped = {name: new for name, each in variables.items() if (new := without_jump(name, each)) is not None}
     west = {name: float(variables[name].min()) for name in unwrapped}
     variables |= unwrapped

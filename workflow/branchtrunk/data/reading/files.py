@@ -6,20 +6,10 @@ from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
 
-from branchtrunk.errors import UserError, listing
+from branchtrunk.data.reading.formats import TABLES, format_of
+from branchtrunk.errors import UserError
 from branchtrunk.ownership.recognition import is_results_folder
 from branchtrunk.ownership.results import results_among
-
-SUFFIXES = {
-    "netcdf": (".nc", ".nc3", ".nc4", ".cdf", ".netcdf"),
-    "zarr": (".zarr",),
-    "hdf5": (".h5", ".hdf5", ".hdf", ".he5"),
-    "matlab": (".mat",),
-    "numpy": (".npy", ".npz"),
-    "pytorch": (".pt", ".pth"),
-    "table": (".csv", ".tsv", ".txt", ".dat"),
-    "mesh": (".vtu", ".vtk", ".msh", ".xdmf", ".xmf", ".med", ".e", ".exo", ".ply"),
-}
 
 
 @dataclass(frozen=True)
@@ -33,11 +23,12 @@ class File:
 
     @property
     def format(self) -> str:
-        for name, suffixes in SUFFIXES.items():
-            if self.path.suffix.lower() in suffixes:
-                return name
-        known = listing([suffixes[0] for suffixes in SUFFIXES.values()] + [".npz"])
-        raise UserError(f"{self.path}: its ending names no format that can be read. These can: {known}.")
+        return format_of(self.path)
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it has rows and columns, and so does not state its dimensions."""
+        return self.format in TABLES
 
     @property
     def is_lazy(self) -> bool:
