@@ -49,6 +49,14 @@ class Block(Frozen):
     """The distance between the points of an axis, if it is even."""
     cells: str | None = None
     """The variable `(cell, corner)` that joins the nodes, counted from 0. A cloud's is by sample, padded with -1."""
+    cell_types: str | None = None
+    """The variable with VTK's number for each cell's kind. Without it they are triangles, quads or tetrahedra."""
+    cell_blocks: str | None = None
+    """The variable that says which block or patch of the file each cell is from."""
+    nodes: tuple[str, ...] = ()
+    """All the coordinates of the nodes that the cells join, if they are other than `coordinates`."""
+    centred: bool = False
+    """Whether its points are the centres of the cells, and not their nodes."""
     south: float | None = None
     """The first latitude of an axis that runs from pole to pole, in even or Gaussian steps."""
     turning: str | None = None
@@ -69,7 +77,20 @@ class Block(Frozen):
     @property
     def geometry(self) -> tuple[str, ...]:
         """The names of the variables that place and join its points."""
-        return (*self.coordinates, self.cells) if self.cells else self.coordinates
+        return (*self.coordinates, *self.topology)
+
+    @property
+    def topology(self) -> tuple[str, ...]:
+        """The names of the variables, other than its coordinates, that describe its cells."""
+        names = (self.cells, self.cell_types, self.cell_blocks, *self.nodes)
+        return tuple(name for name in names if name and name not in self.coordinates)
+
+    @property
+    def varying(self) -> tuple[str, ...]:
+        """Those of `geometry` that each sample has for itself."""
+        if self.kind == "cloud":
+            return self.geometry
+        return tuple(dict.fromkeys((*self.coordinates, *self.nodes))) if self.kind == "moving" else ()
 
     @property
     def closed(self) -> bool:
@@ -217,6 +238,11 @@ class Layout(Frozen):
     @property
     def blocks(self) -> tuple[Block, ...]:
         return tuple(dict.fromkeys(block for field in self.fields for block in field.blocks))
+
+    @property
+    def nodes_first(self) -> list[Block]:
+        """The blocks, with the centres of cells last."""
+        return sorted(self.blocks, key=lambda block: block.centred)
 
     @property
     def axes(self) -> dict[str, Block]:

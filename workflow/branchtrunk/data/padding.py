@@ -30,13 +30,18 @@ def by_position(points: np.ndarray) -> np.ndarray:
 def evened(parts: list[xr.Dataset], layout: Layout) -> list[xr.Dataset]:
     """Along the points and the cells of the layout's clouds."""
     dims = {dim for block in layout.clouds for dim in block.dims}
-    dims |= {str(dim) for block in layout.clouds if block.cells in parts[0] for dim in parts[0][block.cells].dims}
+    dims |= {
+        str(dim)
+        for block in layout.clouds
+        for name in {*block.topology} & {*parts[0].variables}
+        for dim in parts[0][name].dims
+    }
     for dim in dims & {*parts[0].dims} - {layout.sample_dim}:
         most = max(part.sizes.get(dim, 0) for part in parts)
         parts = [
             part.drop_vars(dim, errors="ignore").pad({dim: (0, most - part.sizes[dim])}, keep_attrs=True)
-            if dim in part.dims
-            else part
+            if part.sizes.get(dim, most) < most
+            else part.drop_vars(dim, errors="ignore")
             for part in parts
         ]
     return parts

@@ -95,7 +95,9 @@ def cut_windows(dataset: xr.Dataset, layout: Layout, source: Source, window: Win
     variables = {name: at(name, 0) for name in source.sampled}
     variables |= {field.name: at(field.name, lags(window) if LAG in field.dims else 0) for field in layout.inputs}
     variables |= {output_name(name, source): at(name, window.ahead) for name in source.outputs}
-    placing = [name for block in layout.clouds for name in block.geometry]
+    placing = [
+        name for block in layout.blocks for name in block.varying if name not in variables and name not in block.dims
+    ]
     variables |= {name: at(name, 0) for name in placing if dim in dataset[name].dims}
     labels = dataset[along].variable[presents].to_base_variable()
     if dim != along:

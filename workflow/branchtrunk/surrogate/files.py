@@ -70,7 +70,7 @@ def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str
                 used = {*wanted, *layout.geometry, layout.sample_dim, *placing}
                 dataset = load_values(dataset.drop_vars([name for name in dataset.variables if name not in used]))
                 stack.close()
-                for block in (each for each in layout.blocks if not each.per_sample):
+                for block in (each for each in layout.nodes_first if not each.per_sample):
                     dataset = on_same_points(dataset, first_seen, block)
                 first_seen = dict(dataset.variables) | first_seen
             # A run's mesh is stacked with those of the other runs, whether or not it is an input of the model.
@@ -178,10 +178,7 @@ def _stacked(parts: list[tuple[File, xr.Dataset]], layout: Layout, brief: bool) 
     if len(parts) == 1:
         return parts[0][1]
     dim, files = layout.sample_dim, [file for file, _ in parts]
-    varying = [field.name for field in layout.inputs] + [
-        name for block in layout.blocks if block.per_sample for name in block.coordinates
-    ]
-    varying += [block.cells for block in layout.blocks if block.kind == "cloud" and block.cells]
+    varying = [field.name for field in layout.inputs] + [name for block in layout.blocks for name in block.varying]
     axes = {block.dims[0] for block in layout.blocks if block.kind == "axis"}
     parts = [
         (file, each.sortby([*axes & {*each.indexes}])) if axes & {*each.indexes} else (file, each)

@@ -1,11 +1,13 @@
 """The placement of an output whose points differ by sample."""
 
+from typing import cast
+
 import numpy as np
 import torch
 import xarray as xr
 
-from branchtrunk.data.arrays import block_points
-from branchtrunk.data.geometry.cells import block_simplices, own_corners
+from branchtrunk.data.arrays import Variables, block_points
+from branchtrunk.data.geometry.cells import cells_by_sample, filling
 from branchtrunk.data.layout import Field
 from branchtrunk.data.units import like_coordinates
 from branchtrunk.errors import UserError
@@ -67,16 +69,15 @@ class OnCloud(Placement):
         )
         if not all(name in inputs.variables for name in (*block.coordinates, block.cells)):
             return False
-        assert block.cells
         block = block.model_copy(update={"shape": (inputs.sizes[block.dims[0]],)})
         count, first = inputs.sizes.get(dim, 1), self.field.coordinates.index(block.coordinates[0])
-        cells = own_corners(inputs.variables[block.cells], dim, block.size)
+        cells = cells_by_sample(block, cast(Variables, inputs.variables), dim)
         nodes = block_points(block, like_coordinates(block.coordinates, inputs.variables, self.model.geometry), dim)
         targets = self.query.points[..., first : first + len(block.coordinates)]
         outside = np.zeros((count, targets.shape[-2]), dtype=bool)
-        arrays = (np.broadcast_to(each, (count, *each.shape[-2:])) for each in (cells.values, nodes, targets))
-        for row, corners, own, asked in zip(outside, *arrays, strict=True):
-            simplices = block_simplices(block, {str(block.cells): xr.Variable(("cell", "corner"), corners)})
+        arrays = (np.broadcast_to(each, (count, *each.shape[-2:])) for each in (nodes, targets))
+        for row, joined, own, asked in zip(outside, cells, *arrays, strict=False):
+            simplices = filling(block, joined)
             if simplices is not None:
                 row[:] = (
                     Mesh(Nodes(block, np.where(np.isnan(own), own[simplices[0, 0]], own), simplices))

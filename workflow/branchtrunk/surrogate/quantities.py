@@ -39,11 +39,7 @@ def weights_of(model: Trained, quantity: Quantity, inputs: Variables, sample_dim
         each.model_copy(update={"shape": tuple(sizes[dim] for dim in each.dims)}) if each.per_sample else each
         for each in field.blocks
     ]
-    cells = {
-        each.cells: inputs[each.cells]
-        for each in blocks
-        if each.kind == "cloud" and each.cells and each.cells in inputs
-    }
+    cells = {name: inputs[name] for each in blocks for name in each.varying if name in inputs}
     placed, variables = field.model_copy(update={"blocks": tuple(blocks)}), model.geometry | own | cells
     points = field_points(placed, variables, sample_dim)
     points = points.reshape(-1, *points.shape[-2:]) if points.size else np.zeros((1, 1, 0))

@@ -17,6 +17,9 @@ def in_order(splits: Sequence[Samples]) -> list[Samples]:
     """
     layout, datasets = splits[0].layout, [each.dataset for each in splits]
     clouds = [block for block in layout.blocks if block.kind == "cloud" and len(block.dims) == 1]
+    placing = {name for block in layout.blocks for name in block.coordinates}
+    topology = {name for block in clouds for name in block.topology} - placing
+    datasets = [each.drop_vars(topology, errors="ignore") for each in datasets]
     for block in clouds:
         if not all(layout.sample_dim in datasets[0][name].dims for name in block.coordinates):
             continue
@@ -24,7 +27,7 @@ def in_order(splits: Sequence[Samples]) -> list[Samples]:
         most = max(np.isfinite(each).all(axis=2).sum(axis=1).max(initial=1) for each in points)
         orders = [xr.Variable((layout.sample_dim, *block.dims), by_position(each)[:, :most]) for each in points]
         datasets = [
-            each.drop_vars([block.cells or "", *block.dims], errors="ignore").isel({block.dims[0]: order})
+            each.drop_vars(block.dims, errors="ignore").isel({block.dims[0]: order})
             for each, order in zip(datasets, orders, strict=True)
         ]
     return [Samples(layout.resized(datasets[0].sizes) if clouds else layout, each) for each in datasets]

@@ -22,7 +22,7 @@ def shared_geometry(training: Samples) -> dict[str, xr.Variable]:
     layout, variables = training.layout, training.variables
     geometry = {name: variables[name].to_base_variable() for name in sorted(layout.geometry) if name in variables}
     for block in layout.blocks:
-        for name in block.coordinates:
+        for name in (each for each in (*block.coordinates, *block.nodes) if each in geometry):
             each = geometry[name]
             if layout.sample_dim not in each.dims:
                 continue

@@ -1,16 +1,22 @@
 """The cells that join a mesh's nodes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import repeat
+from typing import cast
 
 import numpy as np
 import xarray as xr
 
+from branchtrunk.data.geometry.shapes import EMPTY, QUAD, TETRA, TRIANGLE
+from branchtrunk.data.geometry.topology import Cells
 from branchtrunk.data.layout import Block
 
 NAMES = re.compile("tri|cell|elem|conn|face|quad|tet|simpl", re.IGNORECASE)
 ROLE = "face_node_connectivity"
 CELL_ATTRS = {"cf_role": ROLE, "start_index": 0}
+# What the readers of mesh files call the variables of `Block`, and the attribute that names the blocks.
+CELLS, TYPES, BLOCKS, BLOCK_NAMES = "cells", "cell_type", "cell_block", "flag_meanings"
 # Tetrahedra list about 24 corners for each node, and triangles 6.
 MOST_PER_NODE = 40
 
@@ -63,6 +69,27 @@ def numbered(cells: np.ndarray) -> np.ndarray:
     return np.where(cells >= 0, cells, -1).astype(np.int32)
 
 
+def stored_topology(block: Block, variables: Mapping[str, xr.Variable], sample_dim: str) -> dict[str, xr.Variable]:
+    """Return those of a block's cells, types and blocks that are given, as a study's samples hold them."""
+    stored = {}
+    for name in (each for each in (block.cells, block.cell_types, block.cell_blocks) if each in variables):
+        assert name
+        given = variables[name].to_base_variable()
+        if block.cell_types:
+            given = (
+                given.set_dims((sample_dim, *(dim for dim in given.dims if dim != sample_dim)))
+                if block.kind == "cloud"
+                else given
+            )
+            values = np.maximum(numbered(given.values), EMPTY if name == block.cell_types else -1)
+            stored[name] = xr.Variable(given.dims, values, CELL_ATTRS if name == block.cells else given.attrs)
+        elif block.kind == "cloud":
+            stored[name] = own_corners(given, sample_dim, block.size)
+        else:
+            stored[name] = cast(xr.Variable, corners(given, block.size))
+    return stored
+
+
 def own_corners(cells: xr.Variable, sample_dim: str, nodes: int) -> xr.Variable:
     """`(sample, cell, corner)` of a cloud, counted from 0 in each sample, and padded with rows of -1."""
     dims = sorted((dim for dim in cells.dims if dim != sample_dim), key=lambda dim: -cells.sizes[dim])
@@ -90,21 +117,39 @@ def corners(cells: xr.Variable, nodes: int) -> xr.Variable | None:
     return xr.Variable(cells.dims, numbers) if fits else None
 
 
-def block_simplices(block: Block, variables: Mapping[str, xr.Variable]) -> np.ndarray | None:
-    """The triangles or tetrahedra that fill a block, where its cells or its logical grid give them.
-
-    A cloud's variables must be those of one sample.
-    """
+def block_cells(block: Block, variables: Mapping[str, xr.Variable]) -> Cells | None:
+    """Those that are listed, or else those of a logical grid. A cloud's variables must be of one sample, as stored."""
     axes = len(block.coordinates)
     if block.cells and block.cells in variables:
-        cells = variables[block.cells].values
-        cells = cells.reshape(-1, cells.shape[-1])
-        cells = cells[cells[:, 0] >= 0]
+        rows = variables[block.cells].values
+        rows = rows.reshape(-1, rows.shape[-1])
     elif len(block.dims) == axes == 2 and block.kind != "cloud" and min(block.shape) > 1:
         index = np.arange(block.size).reshape(block.shape)
-        cells = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], axis=2).reshape(-1, 4)
+        rows = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], axis=2).reshape(-1, 4)
     else:
         return None
-    if axes == 2 and cells.shape[1] == 4:
-        return np.concatenate([cells[:, [0, 1, 2]], cells[:, [0, 2, 3]]])
-    return cells if cells.shape[1] == axes + 1 else None
+    if block.cell_types:
+        return Cells(rows, variables[block.cell_types].values.ravel()) if block.cell_types in variables else None
+    kind = TRIANGLE if rows.shape[1] == 3 else QUAD if axes == 2 else TETRA
+    return Cells(rows, np.where(rows[:, 0] >= 0, kind, EMPTY))
+
+
+def cells_by_sample(block: Block, variables: Mapping[str, xr.Variable], sample_dim: str) -> Iterator[Cells | None]:
+    """Each sample's cells, from variables as a user gives them. Cells that all samples share repeat without end."""
+    if block.kind != "cloud":
+        return repeat(block_cells(block, variables))
+    stored = stored_topology(block, variables, sample_dim)
+    count = max((len(each) for each in stored.values()), default=1)
+    own = (block_cells(block, {name: each[k % len(each)] for name, each in stored.items()}) for k in range(count))
+    return own if count > 1 else repeat(next(own))
+
+
+def filling(block: Block, cells: Cells | None) -> np.ndarray | None:
+    """The simplices between a block's points, if they fill its space, which those of a surface do not."""
+    if cells is None or block.centred or cells.dimension != len(block.coordinates):
+        return None
+    return cells.simplices()[0]
+
+
+def block_simplices(block: Block, variables: Mapping[str, xr.Variable]) -> np.ndarray | None:
+    return filling(block, block_cells(block, variables))

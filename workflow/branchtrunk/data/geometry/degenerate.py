@@ -3,7 +3,9 @@
 import numpy as np
 
 from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.geometry.cells import own_corners
+from branchtrunk.data.geometry.cells import cells_by_sample
+from branchtrunk.data.geometry.shapes import DIMENSIONS
+from branchtrunk.data.geometry.topology import Cells
 from branchtrunk.data.layout import Block
 
 # A cell is flat if its area is under this share of its longest edge's square.
@@ -23,25 +25,37 @@ def mesh_faults(block: Block, variables: Variables, sample_dim: str) -> dict[str
         last = points[:, -REPEATS:]
         repeated = (last == last[:, :1]).all(axis=(1, 2)) & np.isin(last[:, 0], (0, -1, -999, -9999)).all(axis=1)
         faults[f"{where} ends in nodes that all lie in one place (if they are padding, set `mask`)"] = repeated
-    if block.cells and block.cells in variables:
-        listed = variables[block.cells]
-        if block.kind == "cloud":
-            listed = own_corners(listed, sample_dim, block.size)
-        cells = np.broadcast_to(listed.values, (len(points), *listed.shape[-2:]))
-        stray, flat = np.zeros((2, *cells.shape[:2]), dtype=bool)
-        for sample, (nodes, corners) in enumerate(zip(points, cells, strict=True)):
-            real = corners[:, 0] >= 0
-            stray[sample] = real & ((corners >= block.size) | ~placed[sample].take(corners, mode="clip")).any(axis=1)
-            flat[sample] = real & _flat(np.nan_to_num(nodes).take(corners, axis=0, mode="clip"))
-        faults[f"{where} is degenerate: a cell of '{block.cells}' has a corner that is no node"] = stray.any(axis=1)
+    if block.cells and block.cells in variables and not block.centred:
+        stray, flat = [], []
+        for nodes, own, cells in zip(points, placed, cells_by_sample(block, variables, sample_dim), strict=False):
+            if cells is None:
+                return faults
+            stray.append(cells.corners.max() >= block.size or not own[cells.corners[cells.corners >= 0]].all())
+            flat.append(_flat_cells(np.nan_to_num(nodes), cells))
+        faults[f"{where} is degenerate: a cell of '{block.cells}' has a corner that is no node"] = np.array(stray)
         # A cell that is flat wherever a moving mesh goes belongs to its design, as along an axis of symmetry.
-        flat &= block.kind == "cloud" or ~flat.all(axis=0)
-        faults[f"{where} is degenerate: a cell of '{block.cells}' has no area"] = flat.any(axis=1)
+        by_design = set() if block.kind == "cloud" else set.intersection(*flat)
+        faults[f"{where} is degenerate: a cell of '{block.cells}' has no area"] = np.array(
+            [bool(each - by_design) for each in flat]
+        )
     return faults
+
+
+def _flat_cells(nodes: np.ndarray, cells: Cells) -> set[int]:
+    """Cells of lower dimension, such as the beams on a shell, need no area."""
+    rows = np.flatnonzero(DIMENSIONS[cells.types] >= 2)
+    corners = cells.corners[rows]
+    corners = np.where(corners >= 0, corners, corners[:, :1])
+    if not len(rows):
+        return set()
+    # Nearly every cell shows an area between its first three corners.
+    doubted = _flat(nodes.take(corners[:, :3], axis=0, mode="clip"))
+    return set(rows[doubted][_flat(nodes.take(corners[doubted], axis=0, mode="clip"))].tolist())
 
 
 def _flat(corners: np.ndarray) -> np.ndarray:
     """For `(cell, corner, axis)`. Four corners in space may be a quadrilateral, so only an area is asked of them."""
     edges = np.pad(corners[:, 1:] - corners[:, :1], [(0, 0), (0, 0), (0, max(0, 3 - corners.shape[2]))])[..., :3]
-    area = np.linalg.norm(np.cross(edges[:, :-1], edges[:, 1:]), axis=2).max(axis=1)
-    return area <= FLAT * (edges**2).sum(axis=2).max(axis=1)
+    lengths = (edges**2).sum(axis=2)
+    longest = np.take_along_axis(edges, lengths.argmax(axis=1)[:, None, None], axis=1)
+    return np.linalg.norm(np.cross(longest, edges), axis=2).max(axis=1) <= FLAT * lengths.max(axis=1)

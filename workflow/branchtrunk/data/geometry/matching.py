@@ -53,16 +53,20 @@ def matching_order(
 
 
 def on_same_points(dataset: xr.Dataset, reference: Mapping[Any, xr.Variable], block: Block) -> xr.Dataset:
-    """Give the dataset the reference's coordinates and order of points, if it has the same points."""
+    """Give the dataset the reference's coordinates and order of points, if it has the same points.
+
+    A mesh's nodes must have their turn before the centres of its cells, which bring the reference's nodes with them.
+    """
     order = matching_order(block, dataset.variables, reference)
     if order is None:
         return dataset
-    if (np.diff(order) != 1).any():
+    if renumbered := (np.diff(order) != 1).any():
         if len(block.dims) > 1:
             return dataset
         dataset = dataset.isel({block.dims[0]: order})
-        if block.cells and block.cells in dataset.variables and block.cells in reference:
-            dataset = dataset.assign({block.cells: reference[block.cells].compute()})
+    if renumbered or block.cell_types:
+        shared = {name: reference[name].compute() for name in block.topology if name in dataset and name in reference}
+        dataset = dataset.drop_vars(shared).assign(shared)
     return dataset.assign(
         {
             name: xr.Variable(reference[name].dims, reference[name].values, dataset.variables[name].attrs)

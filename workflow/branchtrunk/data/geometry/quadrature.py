@@ -3,8 +3,9 @@
 import numpy as np
 
 from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.geometry.cells import block_simplices, own_corners
+from branchtrunk.data.geometry.cells import cells_by_sample, filling
 from branchtrunk.data.geometry.globe import bands, is_latitude
+from branchtrunk.data.geometry.topology import simplex_sizes
 from branchtrunk.data.layout import Block, Field
 
 
@@ -36,15 +37,11 @@ def _on_axis(block: Block, variables: Variables) -> np.ndarray:
 def _on_mesh(block: Block, variables: Variables, sample_dim: str) -> np.ndarray:
     """Each corner has an equal part of its cells."""
     points = block_points(block, variables, sample_dim).reshape(-1, block.size, len(block.coordinates))
-    own = block.kind == "cloud" and block.cells and block.cells in variables
-    cells = own_corners(variables[str(block.cells)], sample_dim, block.size) if own else None
     shares = np.ones(points.shape[:2])
-    for sample, nodes in enumerate(points):
-        simplices = block_simplices(
-            block, variables if cells is None else {str(block.cells): cells[sample % len(cells)]}
-        )
+    for sample, (nodes, cells) in enumerate(zip(points, cells_by_sample(block, variables, sample_dim), strict=False)):
+        simplices = filling(block, cells)
         if simplices is not None:
-            sizes = np.abs(np.linalg.det(nodes[simplices[:, 1:]] - nodes[simplices[:, :1]]))
+            sizes = simplex_sizes(nodes, simplices)
             # A node that no cell has can still be asked for alone.
             shares[sample] = np.bincount(simplices.ravel(), sizes.repeat(simplices.shape[1]), block.size) + 1e-300
     return shares

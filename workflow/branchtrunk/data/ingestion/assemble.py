@@ -5,13 +5,15 @@ variables hold the same samples, and are matched by label.
 """
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from branchtrunk.config.reading import Window
-from branchtrunk.data.geometry.cells import corners, own_corners
+from branchtrunk.data.arrays import Variables
+from branchtrunk.data.geometry.cells import stored_topology
 from branchtrunk.data.ingestion.conform import same_values
 from branchtrunk.data.ingestion.exclusion import Exclusion
 from branchtrunk.data.ingestion.stack import concatenate, run_names, stack
@@ -51,11 +53,10 @@ def assemble(study: Survey, whole: Layout) -> xr.Dataset:
             dataset = dataset.assign_coords({counted: np.arange(size)})
     dataset = exclusion.applied(dataset, dim)
     for block in (each for each in whole.blocks if not (study.read and each.kind == "cloud")):
-        if block.cells and block.kind == "cloud":
-            dataset[block.cells] = own_corners(dataset.variables[block.cells], dim, dataset.sizes[block.dims[0]])
-        elif block.cells:
-            dataset[block.cells] = corners(study.header.variables[block.cells], block.size)
-        dataset = dataset.set_coords(block.coordinates)
+        listed = (dataset if block.kind == "cloud" else study.header).variables
+        sized = block.model_copy(update={"shape": (dataset.sizes[block.dims[0]],)}) if block.kind == "cloud" else block
+        dataset = dataset.assign(stored_topology(sized, cast(Variables, listed), dim))
+        dataset = dataset.set_coords([*block.coordinates, *{*block.nodes} & {*dataset.variables}])
     return dataset.set_coords(whole.labels.values())
 
 

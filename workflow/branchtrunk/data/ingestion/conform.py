@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from branchtrunk.data.geometry.cells import BLOCK_NAMES
 from branchtrunk.data.geometry.matching import on_same_points
 from branchtrunk.data.ingestion.survey import Survey
 from branchtrunk.data.ingestion.value_types import in_one_type
@@ -43,7 +44,7 @@ def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
                 variable = like_coordinate(name, variable, reference, where)
             else:
                 variable = in_units(name, variable, attrs, where)
-        counted = {key: each for key, each in variable.attrs.items() if key == "start_index"}
+        counted = {key: each for key, each in variable.attrs.items() if key in ("start_index", BLOCK_NAMES)}
         variables[name] = xr.Variable(variable.dims, variable.values, attrs | counted)
     return xr.Dataset(variables)
 
@@ -64,7 +65,7 @@ def _ordered(part: xr.Dataset, study: Survey) -> xr.Dataset:
         if name in part.variables and part.sizes[dim] == header.sizes[dim]:
             order = label_order(name, part.variables[name], header.variables[name], f"in {study.origins[name]}")
             part = part if order is None else part.isel({dim: order})
-    for block in (each for each in study.layout.blocks if each.kind == "mesh"):
+    for block in (each for each in study.layout.nodes_first if each.kind == "mesh"):
         # A solver may number the same nodes anew in each run. Other nodes are left as they are, to be refused.
         part = on_same_points(part, header.variables, block)
     return part

@@ -1,7 +1,5 @@
 """Works out the layout of a user's variables, from their header and their coordinates."""
 
-from collections.abc import Collection
-
 import numpy as np
 import xarray as xr
 
@@ -9,7 +7,7 @@ from branchtrunk.config.reading import Reading
 from branchtrunk.config.source import Source
 from branchtrunk.data.alignment import with_alignment
 from branchtrunk.data.geometry.globe import southernmost
-from branchtrunk.data.ingestion.meshes import find_mesh, own_dims
+from branchtrunk.data.ingestion.meshes import Variation, find_mesh, own_dims
 from branchtrunk.data.layout import Block, Field, Layout, even_step
 from branchtrunk.data.series import marked_as_time, with_series
 from branchtrunk.data.units import is_longitude, kept_attrs
@@ -19,10 +17,9 @@ from branchtrunk.errors import UserError, suggestion
 MOST_UNLABELLED, MOST_NUMBERED = 16, 3
 
 
-def describe(header: xr.Dataset, source: Source, ragged: Collection[str] = ()) -> Layout:
-    """The `ragged` dimensions differ in length from file to file."""
-    inputs = [_field(header, name, source, ragged) for name in source.inputs]
-    outputs = [_field(header, name, source, ragged) for name in source.outputs]
+def describe(header: xr.Dataset, source: Source, variation: Variation) -> Layout:
+    inputs = [_field(header, name, source, variation) for name in source.inputs]
+    outputs = [_field(header, name, source, variation) for name in source.outputs]
     blocks = dict.fromkeys(block for field in inputs + outputs for block in field.blocks)
     if unused := [name for name in source.coordinates if not any(name in block.coordinates for block in blocks)]:
         raise UserError(
@@ -64,12 +61,12 @@ def _known_times(header: xr.Dataset, layout: Layout, source: Source) -> dict[str
     return {dim: bool(mark) if dim in periodic else mark for dim, mark in marks.items()}
 
 
-def _field(header: xr.Dataset, name: str, source: Source, ragged: Collection[str]) -> Field:
+def _field(header: xr.Dataset, name: str, source: Source, variation: Variation) -> Field:
     variable = header.variables[name]
     if variable.dtype.kind not in "fiubcOSU":
         raise UserError(f"'{name}' holds {variable.dtype} values, but inputs and outputs must be numbers or text.")
     dims = own_dims(header, name, source)
-    meshes = {dim: mesh for dim in dims if (mesh := find_mesh(header, dim, dims, source, ragged))}
+    meshes = {dim: mesh for dim in dims if (mesh := find_mesh(header, dim, dims, source, variation))}
     blocks: list[Block] = []
     component_sizes = {}
     for dim in dims:

@@ -1,6 +1,7 @@
 """Finds the variables that place a mesh's nodes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -8,7 +9,8 @@ import xarray as xr
 
 from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import Variables
-from branchtrunk.data.geometry.cells import find_cells
+from branchtrunk.data.geometry.cells import BLOCKS, CELLS, TYPES, find_cells
+from branchtrunk.data.geometry.matching import matching_order
 from branchtrunk.data.layout import Block, sounds_like_time
 from branchtrunk.data.series import marked_as_time
 from branchtrunk.data.units import goes_round
@@ -17,18 +19,37 @@ from branchtrunk.errors import UserError, listing
 POSITION_NAMES = {"x", "y", "z", "lon", "lat", "longitude", "latitude"}
 
 
+@dataclass
+class Variation:
+    """How a study's files differ from the first of their kind."""
+
+    ragged: set[str] = field(default_factory=set)
+    """The dimensions that differ in length."""
+    moved: bool = False
+    """Whether a mesh file has other nodes."""
+    rejoined: bool = False
+    """Whether a mesh file has other cells, or the same ones in another numbering."""
+
+    def add(self, dataset: xr.Dataset, first: xr.Dataset) -> None:
+        self.ragged |= {str(dim) for dim, size in dataset.sizes.items() if first.sizes.get(dim, size) != size}
+        if not all(name in each.variables for name in (CELLS, TYPES, "x") for each in (dataset, first)):
+            return
+        self.rejoined = self.rejoined or not np.array_equal(dataset[CELLS].values, first[CELLS].values)
+        nodes = Block(
+            kind="mesh", dims=tuple(map(str, first["x"].dims)), shape=first["x"].shape, coordinates=_nodes(first)
+        )
+        self.moved = self.moved or matching_order(nodes, dataset.variables, first.variables) is None
+
+
 def own_dims(header: xr.Dataset, name: str, source: Source) -> tuple[str, ...]:
     """A variable's dimensions within one sample."""
     return tuple(str(dim) for dim in header.variables[name].dims if dim != source.sample_dim)
 
 
 def find_mesh(
-    header: xr.Dataset, dim: str, dims: tuple[str, ...], source: Source, ragged: Collection[str]
+    header: xr.Dataset, dim: str, dims: tuple[str, ...], source: Source, variation: Variation
 ) -> Block | None:
-    """The block, among a field's `dims`, that places `dim` by coordinates other than its own index.
-
-    The `ragged` dimensions differ in length from file to file.
-    """
+    """The block, among a field's `dims`, that places `dim` by coordinates other than its own index."""
     spans = {str(name): own_dims(header, str(name), source) for name in header.variables if name not in header.dims}
     spans = {name: span for name, span in spans.items() if span and set(span) <= set(dims)}
     names = _named(spans, dim, source) if source.coordinates else _guessed(header, spans, dim, source)
@@ -53,18 +74,43 @@ def find_mesh(
         listed, variables = len(block_dims) == 1 and len(names) > 1, cast(Variables, header.variables)
         return find_cells(variables, dim, shape[0], source.sample_dim, by_sample) if listed else None
 
-    cells = find(by_sample=False)
+    typed = _typed_cells(header, block_dims, names, source)
+    cells = CELLS if typed else find(by_sample=False)
+    listed_by_sample = bool(typed) and source.sample_dim in header.variables[CELLS].dims
     kind: Literal["mesh", "moving", "cloud"] = "mesh"
-    if {*block_dims} & {*ragged}:
-        kind = "cloud"
-    elif source.mesh != "auto":
+    if source.mesh != "auto":
         kind = source.mesh
+    elif {*block_dims} & variation.ragged or listed_by_sample:
+        kind = "cloud"
+    elif variation.moved and {*block_dims} & {*header.variables[CELLS].dims, *header.variables["x"].dims}:
+        kind = "cloud" if variation.rejoined else "moving"
     elif any(source.sample_dim in header.variables[name].dims for name in names):
         # Shared cells or a logical grid show that the numbering is shared. Else assume nothing.
         kind = "moving" if cells or len(block_dims) > 1 else "cloud"
     cells = cells or (find(by_sample=True) if kind == "cloud" else None)
     turning = next((name for name in names if goes_round(name, header.variables[name])), None)
-    return Block(kind=kind, dims=block_dims, shape=shape, coordinates=tuple(names), cells=cells, turning=turning)
+    return Block(
+        kind=kind, dims=block_dims, shape=shape, coordinates=tuple(names), cells=cells, turning=turning, **typed
+    )
+
+
+def _nodes(header: xr.Dataset) -> tuple[str, ...]:
+    return tuple(name for name in "xyz" if name in header.coords)
+
+
+def _typed_cells(header: xr.Dataset, dims: tuple[str, ...], names: list[str], source: Source) -> dict[str, Any]:
+    """The fields of a block on the nodes or the cells of a mesh, as the readers of mesh files hand one back."""
+    if not ({CELLS, TYPES} <= {*header.variables} and (nodes := _nodes(header))) or len(dims) > 1:
+        return {}
+    centred = own_dims(header, TYPES, source) == dims
+    if len(own_dims(header, nodes[0], source)) > 1 or not (centred or own_dims(header, nodes[0], source) == dims):
+        return {}
+    return {
+        "cell_types": TYPES,
+        "cell_blocks": BLOCKS if BLOCKS in header.variables else None,
+        "nodes": () if [*nodes] == names else nodes,
+        "centred": centred,
+    }
 
 
 def _is_time(dim: str, variable: xr.Variable, source: Source, deforms: bool) -> bool:

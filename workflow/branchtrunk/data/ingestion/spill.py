@@ -8,14 +8,14 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import xarray as xr
 
-from branchtrunk.data.arrays import arrange
+from branchtrunk.data.arrays import Variables, arrange
 from branchtrunk.data.encoding import encoded
-from branchtrunk.data.geometry.cells import own_corners
+from branchtrunk.data.geometry.cells import stored_topology
 from branchtrunk.data.ingestion.stack import read_file
 from branchtrunk.data.ingestion.survey import Survey
 from branchtrunk.data.layout import Field, Layout
@@ -36,7 +36,7 @@ class Spill:
         self.at_once = max(1, min(samples_at_once // 2, PIECE // layout.values))
         self.clouds, self.fields = layout.clouds, {field.name: field for field in layout.fields}
         self.large = {field.name for field in layout.fields if field.dims}
-        self.large |= {name for block in self.clouds for name in block.geometry}
+        self.large |= {name for block in layout.blocks for name in block.varying if name not in block.dims}
         self._described = {field.name: field for field in described_fields(layout) if field.name in self.large}
         self._projections = {name: list[np.ndarray]() for name in self._described}
         self.sizes: dict[str, int] = {}
@@ -77,14 +77,13 @@ class Spill:
         places = {name: np.full(count, -1) for name, count in self._counts.items()}
         for name, each in places.items():
             each[brief.variables[_number(name)].values] = np.arange(len(brief))
-        done, cells = dict.fromkeys(self.large, 0), {block.cells: block for block in self.clouds if block.cells}
-        like = {name: own_corners(each, self.dim, 0) if name in cells else each for name, each in self.like.items()}
+        done = dict.fromkeys(self.large, 0)
+        like = self.like | self._topology(self.like, layout)
         with writing_rows(path, dataset, like, self.dim, self.sizes | {self.dim: len(brief)}, placing) as write:
             for piece in (piece for file in self._files for piece in self._pieces(*file)):
+                stored = self._topology(cast(Variables, piece.variables), layout)
                 for name in self.large & {*piece.variables}:
-                    values = piece.variables[name]
-                    if name in cells:
-                        values = own_corners(values, self.dim, self.sizes[cells[name].dims[0]])
+                    values = stored.get(name, piece.variables[name])
                     rows, done[name] = (
                         places[name][done[name] :][: piece.sizes[self.dim]],
                         done[name] + piece.sizes[self.dim],
@@ -92,6 +91,11 @@ class Spill:
                     write(
                         name, rows[rows >= 0], values.isel({self.dim: rows >= 0}).astype(like[name].dtype, copy=False)
                     )
+
+    def _topology(self, variables: Variables, layout: Layout) -> dict[str, xr.Variable]:
+        return {
+            name: each for block in layout.clouds for name, each in stored_topology(block, variables, self.dim).items()
+        }
 
     def _pieces(self, path: File, name: str, study: Survey, several: bool) -> Iterator[xr.Dataset]:
         if not path.is_lazy and 8 * sum(each.stat().st_size for each in path.parts) > self.mem_mb * 10**6:
@@ -137,7 +141,7 @@ class Spill:
     def _noted(self, name: str, values: xr.Variable, path: File) -> xr.Variable:
         """With the samples first. Notes its type and its sizes."""
         first = self.like.get(name, values.transpose(self.dim, ...))
-        ragged = any(name == block.cells or {*block.dims} & {*values.dims} for block in self.clouds)
+        ragged = any(name in block.topology or {*block.dims} & {*values.dims} for block in self.clouds)
         if {*values.dims} != {*first.dims} or not (
             ragged or values.transpose(*first.dims).shape[1:] == first.shape[1:]
         ):

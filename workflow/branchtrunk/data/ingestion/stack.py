@@ -111,8 +111,8 @@ def read_file(path: File, name: str, study: Survey, several: bool, span: slice =
     with about(path):
         part = conformed(part.reset_coords(), study).assign(hints)
     varying = [*study.source.sampled, *(field.name for field in layout.inputs)]
-    varying += [each for block in layout.clouds for each in block.geometry]
-    single = [each for each in varying if each in part.variables and dim not in part[each].dims]
+    varying += [each for block in layout.blocks for each in block.varying if each not in block.dims]
+    single = [each for each in dict.fromkeys(varying) if each in part.variables and dim not in part[each].dims]
     if (single and dim not in part.dims) or (
         several and count == 1 and dim in part.dims and dim not in part.coords and path.is_table
     ):

@@ -14,6 +14,7 @@ from branchtrunk.config.source import Source
 from branchtrunk.data.declared import with_isotropy, with_symmetries
 from branchtrunk.data.ingestion.describe import describe
 from branchtrunk.data.ingestion.exclusion import Exclusion, find_exclusion
+from branchtrunk.data.ingestion.meshes import Variation
 from branchtrunk.data.ingestion.value_types import ValueTypes
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import LAG, Block, Layout
@@ -145,7 +146,7 @@ def _bytes(files: Iterable[File]) -> int:
 def _survey(source: Source, paths: list[File], several: bool, exclusion: Exclusion, rows: Rows) -> Survey:
     groups: dict[tuple[str, ...], list[File]] = {}
     headers: dict[File, xr.Dataset] = {}
-    ragged: set[str] = set()
+    variation = Variation()
     counts: dict[tuple[str, ...], int] = {}
     spans: dict[File, dict[str, dict[str, int]]] = {}
     types = ValueTypes(source, rows)
@@ -164,8 +165,7 @@ def _survey(source: Source, paths: list[File], several: bool, exclusion: Exclusi
                 headers[path] = _header(dataset, source)
             groups.setdefault(held, []).append(path)
             counts[held] = counts.get(held, 0) + dataset.sizes.get(source.sample_dim, 1)
-            first = headers[groups[held][0]].sizes
-            ragged |= {str(dim) for dim, size in dataset.sizes.items() if first.get(dim, size) != size}
+            variation.add(dataset, headers[groups[held][0]])
             for name in held if path.is_table and held[0] else ():
                 spans.setdefault(groups[held][0], {}).setdefault(name, {}).update(_own_sizes(dataset, name, source))
     if not groups:
@@ -199,7 +199,7 @@ def _survey(source: Source, paths: list[File], several: bool, exclusion: Exclusi
         header = xr.Dataset(variables).set_coords({name for each in headers.values() for name in each.coords})
     except ValueError as error:
         raise UserError(f"{listing(paths, limit=2)}: the files disagree on a dimension ({error}).") from None
-    layout = describe(header, source, ragged if source.mesh == "auto" else ()).model_copy(update={"west": west})
+    layout = describe(header, source, variation).model_copy(update={"west": west})
     for path in (files[0] for held, files in groups.items() if not held[0]):
         # Such a file is of use only if it holds the mesh. Otherwise it is a run that lost its results.
         elsewhere = {name for other, each in headers.items() if other != path for name in each.variables}
