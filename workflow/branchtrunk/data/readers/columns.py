@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
@@ -17,6 +19,10 @@ from branchtrunk.data.encoding import FAILED_FORMULA, spelling
 from branchtrunk.errors import UserError
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
+# `head (m)` or `head [m]`, and not `u[3]`.
+WITH_UNITS = re.compile(r"(.+?)\s*[(\[]((?!-?[\d.,]+[)\]]$).+)[)\]]")
+# A float holds every whole number up to this one.
+LARGEST_WHOLE = 1e15
 
 
 def way_out(line: int, configured: bool) -> str:
@@ -27,7 +33,7 @@ def way_out(line: int, configured: bool) -> str:
 @dataclass(frozen=True)
 class Table:
     cells: pd.DataFrame
-    """Text, with each row's line number as its index."""
+    """With each row's line number as its index. A column is text, unless a library has already read it as numbers."""
     units: dict[str, str]
     named: bool
     """Whether the file has a header."""
@@ -39,6 +45,10 @@ class Table:
     """Whether the settings were written for this table."""
     gaps: tuple[int, ...]
     """The lines between its rows that may be rows of empty cells."""
+    places: tuple[int, ...] = ()
+    """Where each column stands in the file."""
+    reread: Callable[[int], pd.Series] | None = None
+    """The text of the column at a place, for those that `cells` holds as numbers."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -46,6 +56,27 @@ class Table:
     @property
     def names(self) -> list[str]:
         return list(self.cells.columns)
+
+    def with_header(self, header: Sequence[str]) -> Self:
+        """Names the columns. One that stands twice, as the coordinates do in Fluent's exports, is kept once."""
+        places: dict[str, int] = {}
+        for place, written in enumerate(header):
+            first = places.setdefault(written or f"unnamed{place}_", place)
+            if first != place and not self.cells.iloc[:, first].equals(self.cells.iloc[:, place]):
+                raise UserError(f"two columns are called '{written}', and their values differ. Rename one.")
+        matches = {cell: WITH_UNITS.fullmatch(cell) for cell in places}
+        counts = Counter(match[1] if match else cell for cell, match in matches.items())
+        headers, units = {}, {}
+        for cell, match in matches.items():
+            # In max(T) and max(p), the brackets tell the columns apart and hold no units.
+            name = match[1] if match and counts[match[1]] == 1 else cell
+            if name in headers:
+                raise UserError(f"two columns are called '{name}'.")
+            headers[name] = cell
+            if match and name != cell:
+                units[name] = match[2]
+        cells = self.cells.iloc[:, [*places.values()]].set_axis([*headers], axis=1)
+        return replace(self, cells=cells, units=units, headers=headers, places=(*places.values(),))
 
     def renamed(self, names: dict[str, str]) -> Self:
         names = {old: new for old, new in names.items() if new not in self.cells}
@@ -76,10 +107,17 @@ class Table:
 
     def column(self, name: str, used: bool) -> xr.Variable:
         """Numbers, dates as numbers, or text. A column that is `used` may not be numbers in part."""
-        text, attrs = self.cells[name], {"units": self.units[name]} if name in self.units else {}
+        attrs = {"units": self.units[name]} if name in self.units else {}
+        # 20200131 is a date only where one is expected.
+        last = str(self.cells[name].iloc[-1])
+        compact = re.search("date|time|day", name, re.IGNORECASE) and re.fullmatch(r"(19|20)\d{6}", last)
         values, faulty = self._parse(name)
+        if self._holds_numbers(name) and not compact:
+            whole = self.cells[name].dtype.kind != "f" and (np.abs(values) < LARGEST_WHOLE).all()
+            return xr.Variable("row", values.astype(int) if whole else values, attrs)
+        text = self.written(name)
         # Among numbers `none` is a missing value, and alone it is a category.
-        if np.isnan(values[0]) and text.str.lower().eq("none").all():
+        if np.isnan(values[0]) and all(each.lower() == "none" for each in text):
             return self.text(name)
         numeric = not faulty.any() or (used and np.isfinite(values).any() and not self._are_names(name))
         if (
@@ -92,28 +130,41 @@ class Table:
                 f"line {line}: '{text[line]}' in the column '{name}' is a spreadsheet's error. "
                 f"Mend it, or {way_out(line, self.configured)}."
             )
-        # 20200131 is a date only where one is expected.
-        compact = re.search("date|time|day", name, re.IGNORECASE) and re.fullmatch(r"(19|20)\d{6}", text.iloc[-1])
         if (compact or not numeric) and (seconds := self._seconds(name)) is not None:
             return xr.Variable("row", seconds, {"units": "seconds since 1970-01-01"})
         if not numeric:
             return xr.Variable("row", text.to_numpy(dtype=object), attrs)
         whole = (
-            (np.abs(values) < 1e15).all() and not (values % 1).any() and not re.search("[.,eE]", "".join(text.unique()))
+            (np.abs(values) < LARGEST_WHOLE).all()
+            and not (values % 1).any()
+            and not re.search("[.,eE]", "".join(text.unique()))
         )
         return xr.Variable(
             "row", values.astype(int) if whole else self.numbers(name) if faulty.any() else values, attrs
         )
 
     def text(self, name: str) -> xr.Variable:
-        return xr.Variable("row", self.cells[name].to_numpy(dtype=object))
+        return xr.Variable("row", self.written(name).to_numpy(dtype=object))
+
+    def written(self, name: str) -> pd.Series:
+        """The column as the file spells it."""
+        cells = self.cells[name]
+        if not self._holds_numbers(name):
+            return cells
+        if self.reread:
+            return self.reread(self.places[self.cells.columns.get_loc(name)]).loc[cells.index]
+        codes, numbers = pd.factorize(cells, use_na_sentinel=False)
+        return pd.Series(np.array([*map(spelling, numbers)], dtype=object)[codes], cells.index, object)
 
     def labels(self, name: str) -> xr.Variable:
         """Text, unless numbers would lose nothing: 001 and 1.10 are names."""
-        text, column = self.cells[name], self.column(name, used=False)
+        text, column = self.written(name), self.column(name, used=False)
         dated, distinct = " since " in column.attrs.get("units", ""), text.drop_duplicates()
-        lossless = len(distinct) == len(set(column.values)) and not distinct.str.match(r"0\d").any()
+        lossless = len(distinct) == len(pd.unique(column.values)) and not distinct.str.match(r"0\d").any()
         return column if dated or lossless else self.text(name)
+
+    def _holds_numbers(self, name: str) -> bool:
+        return self.cells[name].dtype.kind in "fiu"
 
     def _are_names(self, name: str) -> bool:
         counts = self.cells[name].value_counts()
@@ -121,6 +172,8 @@ class Table:
 
     def _parse(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, and where a cell holds something else."""
+        if self._holds_numbers(name):
+            return self.cells[name].to_numpy(dtype=float, copy=True), np.zeros(len(self), dtype=bool)
         # A column often repeats a few values, and each is converted once.
         codes, texts = pd.factorize(self.cells[name].to_numpy(dtype=object))
         if self.decimal == "." and "_" not in "".join(texts):
@@ -140,11 +193,14 @@ class Table:
             return np.nan if text.lower() in MISSING else None
 
     def _seconds(self, name: str) -> np.ndarray | None:
-        text, given = self.cells[name], self.settings.date_format
+        text, given = self.written(name), self.settings.date_format
         first = text.iloc[-1]
         iso = re.match(r"\d{4}[-/.]\d\d?[-/.]|\d{4}-\d\d$|\d{8}$", first)
         if not (given or iso) and len(re.findall(r"\d+|[A-Za-z]{3,}", first)) < 3:
             return None
+        # The setting is for dates that were typed. A spreadsheet's own dates come in ISO form.
+        if given and iso and pd.isna(pd.to_datetime(first, format=given, errors="coerce")):
+            given = None
         spellings = {given} if given else {"ISO8601"} if iso else _guessed_formats(first)
         readings = [pd.to_datetime(text, format=each, errors="coerce", utc=True) for each in spellings]
         whole = [each for each in readings if each.notna().all()]

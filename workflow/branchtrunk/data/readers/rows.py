@@ -7,49 +7,86 @@ from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 
+import numpy as np
 import pandas as pd
 
 from branchtrunk.config.reading import Csv
 from branchtrunk.data.encoding import FAILED_FORMULA
+from branchtrunk.data.readers.bulk import whole_table
 from branchtrunk.data.readers.columns import MISSING, Table, way_out
 from branchtrunk.errors import UserError
 
 SEPARATORS = "\t;|, "
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([ed][-+]?\d+)?", re.IGNORECASE)
-# `head (m)` or `head [m]`, and not `u[3]`.
-WITH_UNITS = re.compile(r"(.+?)\s*[(\[]((?!-?[\d.,]+[)\]]$).+)[)\]]")
+# Where spaces part the names, units in brackets belong to the name before them.
+SPACED_NAME = re.compile(r"\S+(?: \((?:[^()]|\([^()]*\))*\)| \[[^\]]*\])?(?!\S)")
 LINES_TO_JUDGE_BY = 200
+ROWS_FOR_DECIMAL = 10_000
 
 # The garbage collector passes over tuples of text, but would visit a million lists again and again.
 Row = tuple[str, ...]
 
 
-def read_table(path: Path, settings: Csv, configured: bool = True) -> Table:
-    """Unless `configured`, the settings are those of other tables, and `skip_rows` leaves out no row of data."""
-    lines, blank = _lines(path, settings)
-    skipped = {*settings.skip_rows} if configured else _skipped_headings(lines, settings)
-    rows, comments, separator = _rows({key: line for key, line in lines.items() if key not in skipped}, settings)
-    width = Counter(map(_filled, rows.values())).most_common(1)[0][0]
-    header = _take_header(rows, width, comments, separator)
-    if not rows:
-        raise UserError("has a header and no rows.")
-    headers, units = _names(header or _counted(width), max(map(_filled, rows.values())))
-    _check_rows(rows, header, len(headers), configured)
-    cells = pd.DataFrame([row[: len(headers)] for row in rows.values()], list(rows), [*headers], dtype=str)
-    gaps = _gaps(blank, rows, separator, len(headers))
-    return Table(
-        cells, units, header is not None, settings.decimal or _decimal(cells), settings, headers, configured, gaps
-    )
-
-
-def _lines(path: Path, settings: Csv) -> tuple[dict[int, str], dict[int, str]]:
-    """By number: the lines that hold something, and those that are blank."""
+def read_text(path: Path, settings: Csv) -> str:
     try:
-        text = path.read_text(encoding=settings.encoding)
+        return path.read_text(encoding=settings.encoding)
     except (UnicodeError, LookupError):
         raise UserError(
             f"is not {settings.encoding} text. Save it as UTF-8, or set `csv: {{encoding: cp1252}}` or another."
         ) from None
+
+
+def parse_table(text: str, settings: Csv, configured: bool = True, bare: bool = False) -> Table:
+    """Unless `configured`, the settings are those of other tables, and `skip_rows` leaves out no row of data.
+
+    No header is looked for in a `bare` table. Its columns are called 0, 1, 2 and so on.
+    """
+    return _in_bulk(text, settings, configured, bare) or _line_by_line(text, settings, configured, bare)[0]
+
+
+def _in_bulk(text: str, settings: Csv, configured: bool, bare: bool) -> Table | None:
+    """The top of a long table tells its form. None if the rest does not keep to it, or has a fault to be named."""
+    *lines, rest = text.split("\n", LINES_TO_JUDGE_BY)
+    if rest.count("\n", 0, 2**22) < LINES_TO_JUDGE_BY:
+        return None
+    try:
+        top, separator = _line_by_line("\n".join(lines), settings, configured, bare)
+        first = top.cells.index[0]
+        if top.gaps or len(top.names) == 1 or any(number >= first for number in settings.skip_rows):
+            return None
+        table = whole_table(top, text[sum(map(len, lines[: first - 1])) + first - 1 :], separator)
+        if table is None:
+            return None
+        _check_total(table.cells.index[-1], tuple(map(str, table.cells.iloc[-1].dropna())), configured)
+        texts = table.cells.head(ROWS_FOR_DECIMAL).select_dtypes(exclude="number").to_numpy().ravel()
+        decimal = settings.decimal or _decimal(np.concatenate([top.cells.to_numpy().ravel(), texts]))
+    except UserError:
+        return None
+    return table if decimal == top.decimal else None
+
+
+def _line_by_line(text: str, settings: Csv, configured: bool, bare: bool) -> tuple[Table, str]:
+    """The table and its separator."""
+    lines, blank = _lines(text, settings)
+    skipped = {*settings.skip_rows} if configured else _skipped_headings(lines, settings)
+    rows, comments, separator = _rows({key: line for key, line in lines.items() if key not in skipped}, settings)
+    width = Counter(map(_filled, rows.values())).most_common(1)[0][0]
+    header = _counted(width) if bare else _take_header(rows, width, comments, separator)
+    if not rows:
+        raise UserError("has a header and no rows.")
+    cells = header or _counted(width)
+    width = width if bare else max(_filled(cells), min(len(cells), max(map(_filled, rows.values()))))
+    _check_rows(rows, header, width, configured)
+    frame = pd.DataFrame([row[:width] for row in rows.values()], list(rows), dtype=object)
+    decimal = settings.decimal or _decimal(frame.head(ROWS_FOR_DECIMAL).to_numpy().ravel())
+    table = Table(
+        frame, {}, header is not None, decimal, settings, {}, configured, _gaps(blank, rows, separator, width)
+    )
+    return table.with_header(cells[:width]), separator
+
+
+def _lines(text: str, settings: Csv) -> tuple[dict[int, str], dict[int, str]]:
+    """By number: the lines that hold something, and those that are blank."""
     # DOS ends a file with \x1a, Fortran begins a page with \f, and spreadsheets leave no-break spaces.
     spaces, lines = SEPARATORS + (settings.separator or "") + '"\x1a\f\xa0', dict(enumerate(text.split("\n"), 1))
     blank = {number: line for number, line in lines.items() if not line.strip(spaces)}
@@ -123,7 +160,7 @@ def _take_header(rows: dict[int, Row], width: int, comments: dict[int, str], sep
     if above and (_is_data(rows[top]) or any(map(_is_number, rows[top]))):
         # COMSOL and NumPy write the header as the last comment. COMSOL's names may hold single spaces.
         words = above[-1].lstrip("%# \t")
-        for cells in (_split(words, separator), tuple(re.split(r"\s{2,}", words))):
+        for cells in (_split(words, separator), tuple(re.split(r"\s{2,}", words)), (*SPACED_NAME.findall(words),)):
             if _filled(cells) == width:
                 # With no comment above it, % may begin the name of a share, as in `% conversion`.
                 share = len(above) == 1 and above[0][0] == "%" and separator != " "
@@ -140,8 +177,7 @@ def _check_rows(rows: dict[int, Row], header: Row | None, width: int, configured
     first, last = min(rows), max(rows)
     if header is None and len(rows[first]) > 2 and rows[first] == _counted(len(rows[first])):
         refuse(first, "counts the columns, and may be a header. If so,")
-    if re.fullmatch(r"(grand )?total|sum|mean|average", next(filter(None, rows[last]), ""), re.IGNORECASE):
-        refuse(last, "looks like a total. If so,")
+    _check_total(last, rows[last], configured)
     # A bare array may have missing values anywhere, and in a table of text `none` may be a category.
     numeric = header and any(_is_number(cell) for row in rows.values() for cell in row)
     for number, row in rows.items():
@@ -149,6 +185,11 @@ def _check_rows(rows: dict[int, Row], header: Row | None, width: int, configured
             refuse(number, f"holds no value, only '{max(row)}'. Mend it, or")
         if len(row) < width or _filled(row) > width:
             refuse(number, f"has {len(row)} cell{'s' * (len(row) > 1)}, but the table has {width} columns. Mend it, or")
+
+
+def _check_total(line: int, row: Row, configured: bool) -> None:
+    if re.fullmatch(r"(grand )?total|sum|mean|average", next(filter(None, row), ""), re.IGNORECASE):
+        raise UserError(f"line {line} looks like a total. If so, {way_out(line, configured)}.")
 
 
 def _counted(width: int) -> Row:
@@ -192,25 +233,10 @@ def _is_data(row: Row) -> bool:
     return (bool(row[0]) or not all(row[1:])) and all(numeric)
 
 
-def _names(header: Row, width: int) -> tuple[dict[str, str], dict[str, str]]:
-    """By each column's name: its header, and its units if it has any."""
-    cells = [cell or f"unnamed{index}_" for index, cell in enumerate(header[: max(width, _filled(header))])]
-    matches = [WITH_UNITS.fullmatch(cell) for cell in cells]
-    counts = Counter(match[1] if match else cell for match, cell in zip(matches, cells, strict=True))
-    headers, units = {}, {}
-    for match, cell in zip(matches, cells, strict=True):
-        # In max(T) and max(p), the brackets tell the columns apart and hold no units.
-        name = match[1] if match and counts[match[1]] == 1 else cell
-        if name in headers:
-            raise UserError(f"two columns are called '{name}'.")
-        headers[name] = cell
-        if match and name != cell:
-            units[name] = match[2]
-    return headers, units
-
-
-def _decimal(cells: pd.DataFrame) -> str:
-    text = cells.head(10_000).stack()
+def _decimal(cells: np.ndarray) -> str:
+    if "," not in "".join(cells):
+        return "."
+    text = pd.Series(cells, dtype=object)
     commas = text[text.str.fullmatch(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")]
     if len(commas) and commas.str.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}").all():
         raise UserError(

@@ -17,7 +17,7 @@ from branchtrunk.data.ingestion.meshes import POSITION_NAMES
 from branchtrunk.data.labels import SAMPLE_NAME, label_text
 from branchtrunk.data.layout import sounds_like_time
 from branchtrunk.data.readers.columns import Table, way_out
-from branchtrunk.data.readers.rows import read_table
+from branchtrunk.data.readers.rows import parse_table, read_text
 from branchtrunk.data.reading.request import EXCLUDED, LINES, Request, unnamed
 from branchtrunk.data.series import marked_as_time
 from branchtrunk.errors import UserError, listing
@@ -30,8 +30,12 @@ FULL_GRID = 0.5
 
 
 def read(path: Path, request: Request) -> xr.Dataset:
-    reading, dim = request.reading, request.reading.sample_dim
-    table = read_table(path, reading.csv, configured=not request.rows.new)
+    settings = request.reading.csv
+    return table_dataset(parse_table(read_text(path, settings), settings, not request.rows.new), request)
+
+
+def table_dataset(table: Table, request: Request) -> xr.Dataset:
+    dim = request.reading.sample_dim
     if not table.named:
         array = np.column_stack([table.numbers(name) for name in table.names]).squeeze()
         return _with_lines(unnamed({request.name: array}), table, request)
@@ -102,7 +106,7 @@ def _dataset(table: Table, request: Request) -> xr.Dataset:
         if not placing:
             line = table.cells.index[repeats.argmax()]
             raise UserError(
-                f"line {line}: '{dim}' repeats {table.cells[dim][line]}. "
+                f"line {line}: '{dim}' repeats {table.written(dim)[line]}. "
                 "If each row is a point, name the columns that place it under `coordinates`."
             )
         return _long(table, columns, placing, request)
