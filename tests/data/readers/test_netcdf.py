@@ -1,9 +1,11 @@
 import netCDF4
 import numpy as np
 import pytest
+import xarray as xr
 
+from branchtrunk.data.ingestion.ingest import read_samples
 from branchtrunk.errors import UserError
-from making import read_file, waves
+from making import read_file, source, waves
 
 
 @pytest.mark.parametrize(
@@ -48,3 +50,35 @@ def test_a_file_with_damaged_values_is_named(tmp_path, reading):
     path.write_bytes(path.read_bytes().replace(data.u.values[0].tobytes(), bytes(data.u[0].nbytes)))
     with pytest.raises(UserError, match=r"^[^:]*bad\.nc: cannot be read"):
         read_file(path, **reading)
+
+
+def test_variables_in_groups_keep_their_names_unless_they_repeat(tmp_path):
+    groups = {
+        "/": xr.Dataset({"p": ("run", [1, 2])}),
+        "fluid": xr.Dataset({"p": (("run", "x"), np.eye(2)), "u": ("x", [3, 4])}, {"x": [0, 1]}, {"viscosity": 0.5}),
+        "solid/wall": xr.Dataset({"stress": ("x", [5, 6])}, {"x": [7, 8]}),
+    }
+    xr.DataTree.from_dict(groups).to_netcdf(tmp_path / "a.nc", engine="netcdf4")
+    found = read_file(tmp_path / "a.nc")
+    assert {name: each.dims for name, each in found.data_vars.items()} == {
+        "p": ("run",),
+        "fluid_p": ("run", "fluid_x"),
+        "u": ("fluid_x",),
+        "viscosity": (),
+        "stress": ("solid_wall_x",),
+    }
+    assert found.stress.sel(solid_wall_x=8) == 6
+
+
+@pytest.mark.parametrize("grid_in_root", [True, False])
+def test_numbered_groups_are_runs(tmp_path, grid_in_root):
+    grid = {"x": [0, 0.5, 1]}
+    runs = {
+        f"runs/case{k}": xr.Dataset({"u": ("x", [0, k, 2 * k])}, {} if grid_in_root else grid, {"f": k})
+        for k in range(12)
+    }
+    xr.DataTree.from_dict(runs | {"/": xr.Dataset(coords=grid if grid_in_root else {})}).to_netcdf(
+        tmp_path / "a.nc", engine="netcdf4"
+    )
+    found = read_samples(source(tmp_path / "a.nc")).dataset.sel(run="case10")
+    assert (found.f, found.u.values.tolist(), found.x.values.tolist()) == (10, [0, 10, 20], grid["x"])

@@ -20,6 +20,7 @@ from branchtrunk.config.own import ONE_FILE, faults_of
 from branchtrunk.config.source import Source
 from branchtrunk.config.studies import BRANCHES, combine
 from branchtrunk.data.reading.files import File
+from branchtrunk.data.reading.formats import BUILT_IN
 from branchtrunk.errors import UserError, about, listing
 from branchtrunk.physics.source import Stated, find_physics
 from branchtrunk.problems.shared.problem import BaseProblem, CostlyProblem
@@ -91,7 +92,7 @@ class Plan:
 
     def ingest_environment(self, study: str) -> str:
         formats = {file.format for file in self.files[study]}
-        return "data" if formats <= {"netcdf", "numpy", "table"} else "formats"
+        return "data" if formats <= {*BUILT_IN} else "formats"
 
     def plots(self, study: str) -> list[str]:
         settings = self.config.study(study)

@@ -56,6 +56,8 @@ class Csv(Settings):
     """Such as `%d/%m/%Y`. Needed only where the dates can be read in two ways."""
     skip_rows: Annotated[tuple[Annotated[int, Field(ge=1)], ...], Listed] = ()
     """The numbers of lines to leave out, counted from 1."""
+    sheet: str | None = None
+    """The sheet to read, of a workbook that has tables on several."""
 
 
 class Window(Settings):

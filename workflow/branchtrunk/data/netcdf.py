@@ -22,6 +22,8 @@ from branchtrunk.errors import UserError
 # netCDF4 puts the parts along this dimension in the formats that have no compound types.
 PARTS_DIM = "_pfnc_complex"
 NAMES = "branchtrunk_names"
+# In the encoding of an open Dataset: whether there are groups within it.
+GROUPED = "grouped"
 
 
 def stored_name(name: object) -> str:
@@ -52,15 +54,14 @@ def open_netcdf(path: Path, group: str | None = None) -> xr.Dataset:
     """Values are read when they are used. Times are numbers, with their units."""
 
     def opened(auto_complex: bool) -> xr.Dataset:
-        return xr.open_dataset(
-            path,
-            engine="netcdf4",
-            group=group,
-            decode_times=False,
-            decode_timedelta=False,
-            cache=False,
-            auto_complex=auto_complex,
-        )
+        store = xr.backends.NetCDF4DataStore.open(path.absolute(), group=group, auto_complex=auto_complex)
+        try:
+            dataset = xr.open_dataset(store, engine="store", decode_times=False, decode_timedelta=False, cache=False)
+        except Exception:
+            store.close()
+            raise
+        dataset.encoding[GROUPED] = bool(store.ds.groups)
+        return dataset
 
     dataset = opened(auto_complex=False)
     if PARTS_DIM in dataset.dims or any(variable.dtype.names for variable in dataset.variables.values()):

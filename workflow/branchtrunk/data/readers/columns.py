@@ -49,6 +49,8 @@ class Table:
     """Where each column stands in the file."""
     reread: Callable[[int], pd.Series] | None = None
     """The text of the column at a place, for those that `cells` holds as numbers."""
+    lists_nodes: bool = False
+    """Whether a solver wrote a row for each node. Two nodes may then share a place, as on a wall between domains."""
 
     def __len__(self) -> int:
         return len(self.cells)
