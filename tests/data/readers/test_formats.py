@@ -67,7 +67,7 @@ def test_mesh_files_are_matched_to_a_table_of_parameters(tmp_path, suffix):
     assert [(each.components, each.coordinates, each.blocks[0].cells) for each in samples.layout.outputs] == [
         (1, ("x", "y"), "cells"),
         (3, ("x", "y"), "cells"),
-        (1, ("cell_x", "cell_y"), None),
+        (1, ("cell_x", "cell_y"), "cells"),
     ]
     fields = surrogate(samples, "linear").predict(xr.Dataset({"a": 2, "b": 0}))
     np.testing.assert_allclose(fields.u, 2 * data.x + 1, atol=1e-9)

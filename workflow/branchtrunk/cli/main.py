@@ -76,7 +76,7 @@ def predict(
         axes = {name: tuple(listed.split(",")) for name, _, listed in (text.partition("=") for text in dims or ())}
         with open_inputs(layout, files, axes) as given:
             notes = surrogate.predict_to(
-                output, given, read_points(layout, File(at)) if at else None, steps, level, whole_field
+                output, given, read_points(layout, File.at(at)) if at else None, steps, level, whole_field
             )
     for note in notes:
         typer.echo(note, err=True)

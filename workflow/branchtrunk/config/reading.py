@@ -60,6 +60,18 @@ class Csv(Settings):
     """The sheet to read, of a workbook that has tables on several."""
 
 
+class TimeRange(Settings):
+    first: Number | None = None
+    """The earliest time to read."""
+    last: Number | None = None
+    """The latest time to read."""
+    every: Count = 1
+    """Of the stored times between them, 2 reads every second one."""
+
+
+Times = Literal["first", "last"] | Number | Annotated[tuple[Number, ...], Field(min_length=1)] | TimeRange
+
+
 class Window(Settings):
     along: str
     """The dimension of time."""
@@ -88,5 +100,9 @@ class Reading(Settings):
     """Inputs whose numbers name categories, such as the steels 304 and 316. Text and booleans need not be listed."""
     missing: Annotated[tuple[Number, ...], Listed] = ()
     """Numbers that stand for a missing value, where the file does not say so: `[-9999, 1e30]`."""
+    blocks: Annotated[tuple[str, ...], Listed] = ()
+    """The blocks or patches of mesh files to read, as in `[wing, "flap*"]`. By default, all but the boundaries."""
+    times: Times | None = None
+    """The times to read: `last`, `first`, one time, a list, or a range such as `{first: 0.5, every: 2}`."""
     csv: Csv = Csv()
     """How to read tables."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -47,7 +48,7 @@ def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str
     if len(given) == 1:
         # A bare array can only be the one input, whatever its file is called.
         known = layout.geometry | {*reading.dims} - {*given}
-        files = [file if file.name or file.path.stem in known else File(file.path, given[0]) for file in files]
+        files = [file if file.name or file.path.stem in known else replace(file, name=given[0]) for file in files]
     groups: dict[tuple[str, ...], list[tuple[File, xr.Dataset]]] = {}
     by_run = [name for block in layout.blocks if block.per_sample for name in block.coordinates]
     first_seen: dict[Hashable, xr.Variable] = {}
@@ -87,7 +88,7 @@ def read_points(layout: Layout, file: File) -> xr.Dataset:
     """A table lists points, and a bare array has a column for each coordinate."""
     names = list(dict.fromkeys(name for field in layout.outputs for name in field.coordinates))
     reading = Reading(sample_dim="point", coordinates=("point",), csv=layout.reading.csv)
-    with open_file(File(file.path, "points"), reading, names, rows=NEW) as dataset:
+    with open_file(replace(file, name="points"), reading, names, rows=NEW) as dataset:
         points = load_values(dataset)
     _check_filled(file, points, [*names, "points"])
     points.attrs.pop(LINES, None)

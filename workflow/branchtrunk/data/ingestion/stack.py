@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from os.path import commonpath
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
@@ -69,16 +70,23 @@ def run_names(files: Sequence[File], brief: bool = False) -> list[str]:
 
     If `brief`, without what all have in common, so that `in_7` matches `out_7`.
     """
-    root = commonpath([file.path.absolute().parent for file in files])
-    paths = [file.path.absolute().relative_to(root).with_suffix("") for file in files]
-    if len(paths) > 1 and len({path.name for path in paths}) == 1:
-        return [path.parent.as_posix() for path in paths]
+    bare = [file.bare_path.absolute() for file in files]
+    root = commonpath([path.parent for path in bare])
+    paths = [path.relative_to(root) for path in bare]
+    if len(paths) > 1 and (len({path.name for path in paths}) == 1 or all(_in_own_folder(path) for path in paths)):
+        while len({path.name for path in paths}) == 1 and all(len(path.parts) > 1 for path in paths):
+            paths = [path.parent for path in paths]
+        return [(path.parent if _in_own_folder(path) else path).as_posix() for path in paths]
     words = [re.findall(r"\d+|[^\W\d_]+|.", path.as_posix()) for path in paths]
     for end in (0, -1) if brief and len(paths) > 1 else ():
         while all(len(each) > 1 and each[end] == words[0][end] for each in words):
             for each in words:
                 each.pop(end)
     return ["".join(each) for each in words]
+
+
+def _in_own_folder(path: Path) -> bool:
+    return path.name == path.parent.name
 
 
 def labelled(part: xr.Dataset, dim: str, name: str) -> xr.Dataset:

@@ -16,7 +16,7 @@ from branchtrunk.errors import UserError
 
 
 def read(path: Path, request: Request) -> xr.Dataset:
-    _check_length(path)
+    check_length(path)
     root = open_netcdf(path)
     if not root.encoding[GROUPED]:
         return root
@@ -52,7 +52,7 @@ def _groups(group: netCDF4.Dataset, request: Request, skipped: set[str], name: s
     return found
 
 
-def _check_length(path: Path) -> None:
+def check_length(path: Path) -> None:
     """The C library reads zeros past the end of a truncated NetCDF-3 file. SciPy's reader notices."""
     with path.open("rb") as file:
         if file.read(4) not in (b"CDF\x01", b"CDF\x02"):

@@ -22,8 +22,9 @@ SUFFIXES = {
         *(".vtu", ".vtp", ".vts", ".vtr", ".vti", ".pvtu", ".pvtp", ".pvts", ".pvtr", ".pvti", ".vtk", ".pvtk"),
         *(".vtm", ".vtmb", ".vtpd", ".vtpc", ".pvd", ".series", ".vtkhdf", ".xdmf", ".xmf"),
         *(".e", ".exo", ".ex2", ".exii", ".cgns", ".case", ".encas", ".tec", ".foam", ".openfoam", ".frd"),
-        *(".stl", ".ply", ".obj", ".msh", ".med"),
+        *(".stl", ".ply", ".obj"),
     ),
+    "gmsh": (".msh", ".med"),
 }
 TABLES = ("table", "spreadsheet", "parquet")
 # The formats that need nothing from the extra `formats`.
@@ -43,7 +44,14 @@ TECPLOT = re.compile(rb"(?im)^\s*VARIABLES\s*=(?s:.*?)^\s*ZONE\b")
 HEAD_BYTES = 2**14
 
 
+def is_openfoam(path: Path) -> bool:
+    """Whether it is the folder of a case, or the empty file in one that ParaView opens."""
+    return path.suffix.lower() in (".foam", ".openfoam") or (path / "system" / "controlDict").is_file()
+
+
 def format_of(path: Path) -> str:
+    if is_openfoam(path):
+        return "mesh"
     suffix = path.suffix.lower()
     if suffix in (".dat", ".hdf") and path.is_file():
         with path.open("rb") as file:
@@ -63,3 +71,10 @@ def _by_beginning(path: Path) -> str | None:
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES).removeprefix(BOM_UTF8).lstrip()
     return next((name for name, beginning in BEGINNINGS.items() if beginning.match(head)), None)
+
+
+def is_readable(path: Path) -> bool:
+    try:
+        return bool(format_of(path))
+    except UserError:
+        return False

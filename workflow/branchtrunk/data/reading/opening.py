@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
 from branchtrunk.config.reading import Reading, Spacing, parse_selection
 from branchtrunk.data.reading.files import File
+from branchtrunk.data.reading.formats import is_openfoam
 from branchtrunk.data.reading.ragged import masked_out, unpacked
-from branchtrunk.data.reading.request import EXCLUDED, LINES, Request, Rows, is_unnamed
+from branchtrunk.data.reading.request import EXCLUDED, LINES, OTHER_BLOCKS, Request, Rows, is_unnamed
+from branchtrunk.data.reading.series import read_series
+from branchtrunk.data.reading.times import CHOSEN, at_chosen_times
 from branchtrunk.errors import UserError, about
 
 
@@ -24,34 +29,40 @@ def open_file(
 ) -> Iterator[xr.Dataset]:
     """Where the format allows, values are read when they are used. Times are numbers, with their units."""
     sources = [parse_selection(text)[0] for text in reading.variables.values()]
-    request = Request(
-        reading, file.name or file.path.stem, (*wanted, *sources, *reading.mask), known or {}, rows or Rows()
-    )
-    module = file.reader
+    request = Request(reading, file.name or file.stem, (*wanted, *sources, *reading.mask), known or {}, rows or Rows())
+    read = partial(_read, file.reader)
     with about(file):
-        try:
-            raw = import_module(module).read(file.path, request)
-        except UserError:
-            raise
-        except ModuleNotFoundError as error:
-            raise UserError(f"reading it needs {error.name}. Install branchtrunk with its extra `formats`.") from None
-        except Exception as error:
-            # Each library has errors of its own for a damaged file.
-            raise _unreadable(file, error) from None
+        raw = read_series(file.members, read, request) if file.is_series else read(file.first, request)
     with raw:
         try:
             with about(file):
-                dataset = masked_out(_arranged(unpacked(raw), request, wanted), reading)
-            yield dataset.assign_attrs({key: raw.attrs[key] for key in (EXCLUDED, LINES) if key in raw.attrs})
+                chosen = raw if CHOSEN in raw.attrs else at_chosen_times(raw, reading.times)
+                dataset = masked_out(_arranged(unpacked(chosen), request, wanted), reading)
+            yield dataset.assign_attrs(
+                {key: raw.attrs[key] for key in (EXCLUDED, LINES, OTHER_BLOCKS) if key in raw.attrs}
+            )
         except (OSError, RuntimeError) as error:
-            raise UserError(f"{file}: {_unreadable(file, error)}") from None
+            raise UserError(f"{file}: {_unreadable(file.first, error)}") from None
 
 
-def _unreadable(file: File, error: Exception) -> UserError:
-    reason = str(getattr(error, "strerror", None) or error).partition("\n")[0][:150]
-    if file.path.is_file() and not file.path.stat().st_size:
+def _read(reader: str, path: Path, request: Request) -> xr.Dataset:
+    try:
+        return import_module(reader).read(path, request)
+    except UserError:
+        raise
+    except ModuleNotFoundError as error:
+        raise UserError(f"reading it needs {error.name}. Install branchtrunk with its extra `formats`.") from None
+    except Exception as error:
+        # Each library has errors of its own for a damaged file.
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: Exception) -> UserError:
+    reason = str(getattr(error, "strerror", None) or error).partition("\n")[0][:300].rstrip(".")
+    if path.is_file() and not path.stat().st_size and not is_openfoam(path):
         reason = "it is empty"
-    return UserError(f"cannot be read as {file.path.suffix} ({reason or type(error).__name__}).")
+    kind = "an OpenFOAM case" if is_openfoam(path) else path.suffix or "text"
+    return UserError(f"cannot be read as {kind} ({reason or type(error).__name__}).")
 
 
 def _arranged(raw: xr.Dataset, request: Request, wanted: Sequence[str]) -> xr.Dataset:

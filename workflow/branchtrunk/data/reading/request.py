@@ -13,6 +13,8 @@ from branchtrunk.config.reading import Reading
 # Stands in the name of an axis that the file does not name.
 UNNAMED = "#"
 EXCLUDED, LINES = "branchtrunk_excluded", "branchtrunk_lines"
+# The attribute that names the blocks of a mesh file that were not chosen.
+OTHER_BLOCKS = "other_blocks"
 DEEPEST = 8
 CF_ATTRS = (
     "units",
