@@ -22,9 +22,9 @@ SUFFIXES = {
         *(".vtu", ".vtp", ".vts", ".vtr", ".vti", ".pvtu", ".pvtp", ".pvts", ".pvtr", ".pvti", ".vtk", ".pvtk"),
         *(".vtm", ".vtmb", ".vtpd", ".vtpc", ".pvd", ".series", ".vtkhdf", ".xdmf", ".xmf"),
         *(".e", ".exo", ".ex2", ".exii", ".cgns", ".case", ".encas", ".tec", ".foam", ".openfoam", ".frd"),
-        *(".stl", ".ply", ".obj"),
+        *(".stl", ".obj"),
     ),
-    "gmsh": (".msh", ".med"),
+    "meshio": (".msh", ".med", ".ply"),
 }
 TABLES = ("table", "spreadsheet", "parquet")
 # The formats that need nothing from the extra `formats`.

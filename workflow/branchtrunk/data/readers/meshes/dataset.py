@@ -8,7 +8,7 @@ import numpy as np
 import pyvista as pv
 import xarray as xr
 from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkCommonCore import VTK_CHAR
+from vtkmodules.vtkCommonCore import VTK_CHAR, VTK_SIGNED_CHAR
 
 from branchtrunk.data.geometry.cells import BLOCK_NAMES, BLOCKS, CELL_ATTRS, CELLS, TYPES
 from branchtrunk.data.readers.meshes.connectivity import cell_centres, cell_rows, stacked_rows
@@ -91,7 +91,7 @@ def _with_arrays(
     data, whole = mesh.GetFieldData(), Arrays()
     for array in (each for each in map(data.GetArray, range(data.GetNumberOfArrays())) if each is not None):
         # Characters are titles and logs.
-        if array.GetDataType() != VTK_CHAR and (values := vtk_to_numpy(array).ravel()).size:
+        if array.GetDataType() not in (VTK_CHAR, VTK_SIGNED_CHAR) and (values := vtk_to_numpy(array).ravel()).size:
             whole[array.GetName()] = (xr.Variable("component", values).squeeze(), ())
     reserved = {"node", "cell", "corner", CELLS, TYPES, BLOCKS, TIME, *"xyz", "cell_x", "cell_y", "cell_z"}
     for place, arrays in (("node", on_nodes), ("cell", on_cells), ("field", whole)):

@@ -32,11 +32,10 @@ READERS = {
     **dict.fromkeys((".tec", ".dat"), "vtkIOGeometry.vtkTecplotReader"),
     ".stl": "vtkIOGeometry.vtkSTLReader",
     ".obj": "vtkIOGeometry.vtkOBJReader",
-    ".ply": "vtkIOPLY.vtkPLYReader",
 }
 # Both OpenFOAM, as VTK hands it back, and CalculiX order their components so.
 COMPONENTS = {3: ("x", "y", "z"), 6: ("xx", "yy", "zz", "xy", "yz", "xz")}
-NODE_NUMBERS = "ImplicitNodeId"
+NODE_NUMBERS, END = "ImplicitNodeId", "branchtrunk_end"
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,8 @@ def open_source(path: Path, boundaries: bool) -> Source:
     if suffix not in READERS:
         raise UserError(f"it lists {path}, which is no kind of file that VTK reads.")
     reader = _reader(READERS[suffix])
+    if suffix == ".vtk":
+        return _legacy(reader, path)
     (reader.SetCaseFileName if reader.IsA("vtkGenericEnSightReader") else reader.SetFileName)(str(path))
     if reader.IsA("vtkExodusIIReader"):
         return _exodus(reader, boundaries)
@@ -78,10 +79,6 @@ def open_source(path: Path, boundaries: bool) -> Source:
         for kind in ("Bases", "PointArrays", "CellArrays", "FaceArrays"):
             getattr(reader, f"EnableAll{kind}")()
         reader.SetLoadBndPatch(boundaries)
-    elif suffix == ".vtk":
-        # By default it reads only the first array of each kind.
-        for kind in ("Scalars", "ColorScalars", "Normals", "TCoords", "Vectors", "Tensors", "Fields"):
-            getattr(reader, f"ReadAll{kind}On")()
     return _stepped(reader)
 
 
@@ -127,6 +124,28 @@ def _leaves(data: Any, path: tuple[str, ...], fields: Sequence[Any] = ()) -> Ite
             yield from _leaves(child, (*path, (name or f"block_{k}").strip()), fields)
     else:
         raise UserError(f"it holds a {data.GetClassName()}. In ParaView, save it as an unstructured grid.")
+
+
+def _legacy(reader: Any, path: Path) -> Source:
+    # By default it reads only the first array of each kind.
+    for kind in ("Scalars", "ColorScalars", "Normals", "TCoords", "Vectors", "Tensors", "Fields"):
+        getattr(reader, f"ReadAll{kind}On")()
+    with path.open("rb") as file:
+        text = b"ASCII" in [file.readline(512).strip().upper() for _ in range(5)]
+    if not text:
+        reader.SetFileName(str(path))
+        return _stepped(reader)
+    # It fills the arrays of a truncated text in silence. So an array is added, which only a whole file leads up to.
+    content = path.read_bytes() + f"\nFIELD {END} 1\n{END} 1 1 int\n0\n".encode()
+    reader.ReadFromInputStringOn()
+    reader.SetBinaryInputString(content, len(content))
+    reader.Update()
+    data = reader.GetOutputDataObject(0)
+    places = [data.GetAttributesAsFieldData(k) for k in (data.POINT, data.CELL, data.FIELD)] if data else []
+    if not (ends := [each for each in places if each is not None and each.HasArray(END)]):
+        raise ValueError("it is truncated")
+    ends[0].RemoveArray(END)
+    return Source((), lambda _: list(_leaves(data, ())))
 
 
 def _collection(path: Path, boundaries: bool) -> Source:

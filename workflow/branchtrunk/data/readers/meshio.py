@@ -1,4 +1,4 @@
-"""Gmsh and MED files, which VTK does not read, through meshio."""
+"""Through meshio: Gmsh and MED files, which VTK does not read, and PLY files, whose values it drops."""
 
 import io
 import re
@@ -20,13 +20,15 @@ from branchtrunk.errors import UserError
 
 # meshio gives these in VTK's order. Other cells of higher order list their corners first, and count as linear.
 TYPES = {"vertex": 1, "line": 3, "triangle": 5, "quad": 9, "tetra": 10, "hexahedron": 12, "wedge": 13, "pyramid": 14}
+TYPES |= {"polygon": 7}
 TYPES |= {"line3": 21, "triangle6": 22, "quad8": 23, "tetra10": 24, "hexahedron20": 25, "quad9": 28, "hexahedron27": 29}
 GROUPS = "gmsh:physical"
 
 
 def read(path: Path, request: Request) -> xr.Dataset:
+    suffix = path.suffix.lower()
     with redirect_stderr(io.StringIO()) as said:
-        mesh, views = (meshio.med.read(path), []) if path.suffix.lower() == ".med" else _read_msh(path)
+        mesh, views = _read_msh(path) if suffix == ".msh" else (getattr(meshio, suffix[1:]).read(path), [])
     if warning := " ".join(said.getvalue().split()):
         raise ValueError(warning)
     times = sorted({view.time for view in views})
@@ -64,7 +66,7 @@ def _parts(mesh: meshio.Mesh, views: list[View]) -> list[Part]:
     cells, types = [np.zeros(0, dtype=int)], [np.zeros(0, dtype=np.uint8)]
     for block in mesh.cells:
         kind = TYPES.get(block.type) or TYPES[block.type.rstrip("0123456789")]
-        corners = block.data[:, : len(SHAPES[kind].nodes) if kind in SHAPES else 1]
+        corners = block.data[:, : len(SHAPES[kind].nodes) if kind in SHAPES else None]
         cells.append(np.insert(corners, 0, corners.shape[1], axis=1).ravel())
         types.append(np.full(len(corners), kind, dtype=np.uint8))
     whole = pv.UnstructuredGrid(np.concatenate(cells), np.concatenate(types), points)
