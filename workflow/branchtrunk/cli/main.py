@@ -25,7 +25,7 @@ Trusted = Annotated[bool, typer.Option("--trusted", help="Let a surrogate run th
 
 @app.command()
 def inspect(
-    files: Annotated[list[str], typer.Argument(help="Data files, or patterns.")],
+    files: Annotated[list[str], typer.Argument(help="Data files, folders of runs, or patterns.")],
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A new file for the config.")] = None,
 ) -> None:
     """Show what is in data files, and propose a study config."""

@@ -7,13 +7,15 @@ from glob import escape, glob
 
 import xarray as xr
 
+from branchtrunk.cli.inspection.runs import run_patterns
 from branchtrunk.cli.inspection.tables import Form, table_form
 from branchtrunk.config.reading import Reading
 from branchtrunk.data.reading.files import File, natural
+from branchtrunk.data.reading.formats import is_openfoam
 from branchtrunk.data.reading.opening import open_file
 
-# Of a large family, this many files are opened.
-MOST_FILES = 40
+# Of a large family, this many files are opened, or fewer if they are read whole and hold more than these bytes.
+MOST_FILES, FEWEST_FILES, MOST_BYTES = 40, 3, 3 * 10**8
 HELD_OUT = {
     "test_files": re.compile(r"[\W_]?test(ing)?", re.I),
     "validation_files": re.compile(r"[\W_]?val(id|idation)?(?![a-z])", re.I),
@@ -56,7 +58,7 @@ class Family:
     @cached_property
     def array_name(self) -> str:
         """For files of one bare array, a name that the training and test files and all runs share."""
-        stem = self.files[0].path.stem
+        stem = self.files[0].stem
         if list(self.parts[0].variables) != [stem]:
             return ""
         name = stem
@@ -86,7 +88,12 @@ def _role(file: File) -> str:
 def _families(files: list[File]) -> list[tuple[list[str], list[File]]]:
     """Files whose names differ only in their numbers, and the patterns that name just those."""
     families: dict[str, list[File]] = {}
+    runs: dict[tuple[str, str], list[File]] = {}
     for file in files:
+        if file.members or is_openfoam(file.path):
+            # Folders are alike whatever they are called.
+            runs.setdefault((file.format, _role(file)), []).append(file)
+            continue
         stem = re.sub(r"\d+", "*", escape(str(file.path.with_suffix(""))))
         families.setdefault(stem + file.path.suffix, []).append(file)
     found = []
@@ -98,13 +105,14 @@ def _families(files: list[File]) -> list[tuple[list[str], list[File]]]:
         pattern = re.sub(r"(?<!\[)\*", lambda _, parts=parts: next(parts), pattern)  # type: ignore[misc]
         exact = len(members) > 1 and len(glob(pattern)) == len(members)  # noqa: PTH207
         found.append(([pattern] if exact else [str(each) for each in members], members))
-    return found
+    return found + [(run_patterns(members), members) for members in runs.values()]
 
 
 def _opened(patterns: list[str], files: list[File], others: list[File]) -> Family:
     form = table_form(files, others) if files[0].is_table else Form()
     reading, parts = Reading(sample_dim=form.label or "sample", coordinates=form.coordinates), []
-    for file in files[:: -(-len(files) // MOST_FILES)]:
+    size = 1 if files[0].is_lazy else 1 + sum(each.stat().st_size for each in files[0].parts)
+    for file in files[:: -(-len(files) // min(MOST_FILES, max(FEWEST_FILES, MOST_BYTES // size)))]:
         with open_file(file, reading, known={name: {} for name in form.parameters}) as dataset:
             parts.append(dataset)
     return Family(patterns, files, parts, form)

@@ -21,6 +21,7 @@ DESCRIBING = {
     "ancillary_variables": "the quality or the uncertainty",
     "cell_measures": "the sizes of the cells",
 }
+NUMBERING = re.compile(r"(?<=[a-z])I[dD]s?$|(?i:[\W_]ids?$|^gmsh:|^vtk|_tags$|^ispatch$)")
 SERIAL = "it looks like a serial number"
 
 
@@ -34,6 +35,13 @@ def descriptions(variables: Mapping[str, xr.Variable]) -> dict[str, str]:
         if (match := re.fullmatch(r"(.+?)_?(bnds|bounds)", name, re.IGNORECASE)) and {2, 4} & {*variable.shape}:
             reasons.setdefault(name, f"it holds the bounds of '{match[1]}'")
     return reasons
+
+
+def is_numbering(name: str, variable: xr.Variable) -> bool:
+    """Whether an array of a mesh file numbers its nodes, cells or blocks, as `GlobalNodeId` and `PROC_ID` do."""
+    return (
+        bool(NUMBERING.search(name)) and variable.dtype.kind in "fiu" and not (np.nan_to_num(variable.values) % 1).any()
+    )
 
 
 def omission(field: Sampled, fields: Mapping[str, Sampled]) -> str | None:

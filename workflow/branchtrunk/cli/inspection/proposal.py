@@ -12,12 +12,13 @@ import xarray as xr
 
 from branchtrunk.cli.inspection.axes import name_axes
 from branchtrunk.cli.inspection.family import HELD_OUT, Family
-from branchtrunk.cli.inspection.omissions import SERIAL, descriptions, omission, split_variable
+from branchtrunk.cli.inspection.omissions import SERIAL, descriptions, is_numbering, omission, split_variable
 from branchtrunk.cli.inspection.positions import meshes_differ, own_positions
 from branchtrunk.cli.inspection.roles import propose_roles
 from branchtrunk.cli.inspection.variable import Sampled
 from branchtrunk.config.settings import FILL_IN
 from branchtrunk.config.studies import RESERVED
+from branchtrunk.data.geometry.cells import BLOCKS, CELLS, TYPES
 from branchtrunk.data.geometry.cells import NAMES as CELL_NAMES
 from branchtrunk.data.ingestion.meshes import POSITION_NAMES, sounds_placing
 from branchtrunk.data.labels import SAMPLE_NAME
@@ -55,6 +56,11 @@ def _settings(
     variables = {name: each for family in families for name, each in family.variables.items()}
     cells = [name for name, each in variables.items() if _lists_cells(name, each)]
     reasons = dict.fromkeys(cells, "it lists the cells of a mesh") | descriptions(variables)
+    if TYPES in variables:
+        reasons |= {name: reasons.get(CELLS, "") for name in (TYPES, BLOCKS) if name in variables}
+        reasons |= {
+            name: "it numbers parts of the mesh" for name, each in variables.items() if is_numbering(name, each)
+        }
     reasons |= {
         name: "it is no number or text" for name, each in variables.items() if each.dtype.kind not in "fiubcOSU"
     }
@@ -62,9 +68,11 @@ def _settings(
         notes.append(f"Assumed: {listing(masks)} is true at the points that a sample has, and the rest is padding.")
         data["mask"], reasons = masks, reasons | dict.fromkeys(masks, "it marks the padding")
     variables = {name: each for name, each in variables.items() if name not in reasons}
-    by_run = {
-        name for family in families if len(family.files) > 1 for name in family.variables if name not in family.shared
-    }
+    runs = [family for family in families if len(family.files) > 1]
+    if not runs and len(families) == 1 and families[0].files[0].is_mesh:
+        notes.append("This is one run. For a study, give inspect all the runs and the table of their parameters.")
+        runs = families
+    by_run = {name for family in runs for name in family.variables if name not in family.shared}
     labels = (family.form.label for family in families if family.form.label)
     dim = data["sample_dim"] = next(labels, None) or _sample_dim(variables, bool(by_run), notes)
     bare = {name: each for name, each in variables.items() if is_unnamed(each)}
@@ -99,7 +107,7 @@ def _settings(
         notes.append(f"Assumed: the points of each sample are placed by {listing(positions)}.")
         data["coordinates"], reasons = positions, reasons | dict.fromkeys(positions, PLACING)
     placing_names = [name for name in reasons if reasons[name] == PLACING]
-    if any(meshes_differ(family, placing_names) for family in families):
+    if any(meshes_differ(family, placing_names) for family in families if TYPES not in family.variables):
         notes.append("Assumed: the points of different runs are unrelated. If they correspond, set `mesh: moving`.")
         data["mesh"] = "cloud"
     fields = {name: field for name, field in fields.items() if name not in reasons}

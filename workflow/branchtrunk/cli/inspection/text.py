@@ -8,17 +8,19 @@ import yaml
 
 from branchtrunk.cli.inspection.family import open_families
 from branchtrunk.cli.inspection.proposal import propose
-from branchtrunk.data.reading.files import find_files
+from branchtrunk.cli.inspection.runs import find_runs
+from branchtrunk.data.geometry.cells import BLOCK_NAMES, BLOCKS
 from branchtrunk.data.reading.missing import masked
-from branchtrunk.data.reading.request import is_unnamed
+from branchtrunk.data.reading.request import OTHER_BLOCKS, is_unnamed
 from branchtrunk.data.units import as_dates
+from branchtrunk.errors import listing
 
 # Ranges and gaps are of about this many values of a variable.
 MOST_VALUES = 10**7
 
 
 def inspection(patterns: Sequence[str]) -> str:
-    families = open_families(find_files({"": patterns}))
+    families = open_families(find_runs(patterns))
     lines = []
     for family in families:
         more = f" and {len(family.files) - 1} more like it" if len(family.files) > 1 else ""
@@ -28,12 +30,20 @@ def inspection(patterns: Sequence[str]) -> str:
         lines += [
             f"{family.files[0]}{more}",
             *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
+            *(f"  {line}" for line in _blocks(family.parts[0])),
             "",
         ]
     study, data, notes = propose(families)
     comments = "".join(f"# {part}".rstrip() + "\n" for line in [*lines, *notes] for part in line.splitlines() or [""])
     config = {"studies": {study: {"data": data}}}
     return comments + yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
+
+
+def _blocks(dataset: xr.Dataset) -> list[str]:
+    read = dataset[BLOCKS].attrs.get(BLOCK_NAMES, "").split() if BLOCKS in dataset else []
+    lines = [f"Its blocks are {listing(read)}."] if read else []
+    others = dataset.attrs.get(OTHER_BLOCKS)
+    return lines + ([f"To read other parts of it, list them under `blocks`: {others}."] if others else [])
 
 
 def _row(name: str, parts: list[xr.Variable]) -> tuple[str, ...]:

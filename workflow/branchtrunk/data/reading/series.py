@@ -28,9 +28,7 @@ def read_series(paths: Sequence[Path], read: Callable[[Path, Request], xr.Datase
 
     if TIME in at(0).dims:
         return _joined_records([at(step) for step in range(len(paths))])
-    name = next((each for each in STATED if each in at(0) and at(0)[each].size == 1), None)
-    if len(paths) > 1 and name and np.array_equal(at(0)[name], at(len(paths) - 1).get(name, np.nan)):
-        name = None
+    name = stated_time(at(0), at(len(paths) - 1)) if len(paths) > 1 else None
     stated: dict[int, float] = {}
 
     def without_time(step: int) -> xr.Dataset:
@@ -50,6 +48,12 @@ def read_series(paths: Sequence[Path], read: Callable[[Path, Request], xr.Datase
         dataset = dataset.assign_coords({TIME: [stated[step] for step in range(len(paths))]})
     # Now that the times are known, they are chosen as those of any file are.
     return dataset.drop_attrs(deep=False)
+
+
+def stated_time(first: xr.Dataset, last: xr.Dataset) -> str | None:
+    """The variable that tells the times of two files apart."""
+    names = (name for name in STATED if all(name in each and each[name].size == 1 for each in (first, last)))
+    return next((name for name in names if not first.variables[name].equals(last.variables[name])), None)
 
 
 def _joined_records(parts: list[xr.Dataset]) -> xr.Dataset:
