@@ -145,6 +145,7 @@ def test_fluent_reports_and_plots_are_curves(tmp_path):
         (comsol(["T @ t=0", "T @ t=0"], np.ones((3, 2))), "a column twice at t=0"),
         (comsol(["T @ lambda=1+2i"], [1, 2, 3]), "with real numbers"),
         (comsol(["E @ f=1"], ["1", "2+3i", "4"]), r"line 7: '2\+3i'"),
+        (comsol(["k @ k=1"], [1, 2, 3]), "also a coordinate or a parameter"),
         (REPORT[:-2], "truncated"),
         (PLOT[:-3], "truncated"),
     ],

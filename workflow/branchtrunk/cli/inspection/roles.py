@@ -11,7 +11,10 @@ from branchtrunk.data.ingestion.describe import MOST_UNLABELLED
 from branchtrunk.data.ingestion.meshes import POSITION_NAMES
 from branchtrunk.errors import listing
 
-INPUTS = re.compile(r"(^|[\W_])(x|a|f|mu|in|inputs?|param\w*|coeff\w*|initial|ic|forcing|source|\w0)($|[\W_])", re.I)
+# In OpenFOAM's `Cl(f)`, the f stands for the front axle.
+INPUTS = re.compile(
+    r"(^|[\W_])(x|a|f(?!\))|mu|in|inputs?|param\w*|coeff\w*|initial|ic|forcing|source|\w0)($|[\W_])", re.I
+)
 OUTPUTS = re.compile(r"(^|[\W_])(out|outputs?|target|sol|solution|snapshots?|results?|final)($|[\W_])", re.I)
 Y = re.compile(r"(^|[\W_])y($|[\W_])", re.I)
 

@@ -57,7 +57,8 @@ def _row(name: str, parts: list[xr.Variable]) -> tuple[str, ...]:
     )
     span, gaps = "", []
     if values.dtype.kind in "fiub" and (finite := np.isfinite(values)).any():
-        low, high = as_dates(xr.Variable("end", [values[finite].min(), values[finite].max()], variable.attrs)).values
+        ends = xr.Variable("end", [values[finite].min(), values[finite].max()], variable.attrs)
+        low, high = (as_dates(ends) if " since " in str(ends.attrs.get("units")) else ends).values
         span = (
             f"{low:.4g} to {high:.4g}"
             if isinstance(low, np.number)

@@ -17,7 +17,7 @@ from branchtrunk.data.readers.solver_text import numbers, rows_below
 from branchtrunk.data.reading.request import Request
 from branchtrunk.errors import UserError
 
-HEADER = re.compile(r'(\s*"?%.*\n?)*')
+HEADER = re.compile(r'(.*\n)*?(\s*"?%.*\n?)+')
 # `power=20 W`. One space may also part the columns, so a word that is followed by @ is the next name and no unit.
 SETTING = r'([^\s=,;]+)=([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?: ([^\s=,;"@]+)(?![^\s,;"])(?!(?: \(\S*\))? @))?(?![^\s,;"])'
 SOLUTION = re.compile(rf" @ (?:\d+: )?(?P<settings>{SETTING}(?:[,;] ?{SETTING})*)")
@@ -42,12 +42,13 @@ def read(path: Path, request: Request) -> xr.Dataset:
         raise UserError(
             "is in COMSOL's grid or sectionwise format. Export it with the data format Spreadsheet, or VTK."
         )
-    table = rows_below(header, body)
-    if (nodes := re.search(r"% Nodes:\W+(\d+)", header)) and int(nodes[1]) > len(table):
+    nodes = re.search(r"% Nodes\W+(\d+)", header)
+    table = rows_below(header, body + "\n" * bool(nodes))
+    if nodes and int(nodes[1]) > len(table):
         raise UserError(f"is truncated. Its header counts {nodes[1]} nodes, and it has {len(table)} rows.")
     placing, columns, units = _header(header.strip().splitlines()[-1])
     values = numbers(table, len(placing) + len(columns)).T
-    length = re.search(r"% Length unit:[\s,;]+([^\s,;]+)", header)
+    length = re.search(r"% Length unit[: \t,;]+([^\s,;]+)", header)
     places = {
         name: xr.Variable("row", each, _attrs(length and length[1]))
         for name, each in zip(placing, values, strict=False)
@@ -78,6 +79,10 @@ def _header(line: str) -> tuple[list[str], list[Column], dict[str, str]]:
     if len({*columns}) < len(columns):
         twice = next(solution for column, solution in zip(columns, solutions, strict=True) if columns.count(column) > 1)
         raise UserError(f"has a column twice at {twice['settings']}. Export each solution once, with full precision.")
+    placing, fields = [*map(str.strip, placing)], {column.name for column in columns}
+    others = {*placing, "t", *(name for column in columns for name, _ in column.parameters)}
+    if clash := fields & others:
+        raise UserError(f"'{min(clash)}' is an expression, and also a coordinate or a parameter. Export it only once.")
     return placing, columns, units
 
 

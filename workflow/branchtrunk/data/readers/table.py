@@ -58,7 +58,7 @@ def _spellings(table: Table, request: Request) -> dict[str, str]:
     exact, spelt = {*asked}, {_folded(name): name for name in asked if name not in table.cells}
     names = {}
     for name, header in table.headers.items():
-        plain = re.sub(r"^([xyz])-coordinate$", r"\1", name.lstrip("% "))
+        plain = re.sub(r"^([xyz])-coordinate$", r"\1", name.lstrip("% "), flags=re.IGNORECASE)
         # Before the name of a coordinate, % marks a comment and no share. Fluent calls x `x-coordinate`.
         usual = (
             plain

@@ -32,9 +32,9 @@ BUILT_IN = ("netcdf", "numpy", "table", "openfoam", "comsol", "fluent")
 # Files that have a table's ending, any other, or none are known by how they begin.
 BEGINNINGS = {
     "openfoam": re.compile(
-        rb"# Probe \d+ \(|# (Force|Moment)s?\s+# CofR|(#.*\n)*# Time\b.*\s+[-+.\d][^\n(]*\s\(+[-+.\d]"
+        rb"# Probe \d+ \(|# (Force|Moment)s?\s+# CofR|(#.*\n)*# Time\b.*\n\s*[-+.\d][^\n(]*\s\(+[-+.\d]"
     ),
-    "comsol": re.compile(rb'("?%.*\n\s*)*"?%.* @ (\d+: )?[^\s=]+='),
+    "comsol": re.compile(rb'(.*\n){0,40}?"?%.* @ (\d+: )?[^\s=]+='),
     "fluent": re.compile(rb'(".*\n){0,2}\("[^"\n]+" "|\(title "|\(\(xy/key/label'),
     "table": re.compile(rb"(node|cell)number\b"),
     "grib": re.compile(rb"GRIB...[\x01\x02]", re.DOTALL),
@@ -61,6 +61,8 @@ def format_of(path: Path) -> str:
     named = next((name for name, suffixes in SUFFIXES.items() if suffix in suffixes), None)
     if found := (named in (None, "table") and _by_beginning(path)) or named:
         return found
+    if path.is_file() and not path.stat().st_size:
+        raise UserError(f"{path}: is empty.")
     known = listing([suffixes[0] for suffixes in SUFFIXES.values()] + [".npz"], limit=30)
     raise UserError(f"{path}: its ending names no format that can be read. These can, among others: {known}.")
 
