@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from branchtrunk.cli import fingerprint
@@ -109,3 +110,9 @@ def test_planning_imports_neither_torch_nor_xarray():
         "Plan({}, {'run': ['heat', 'darcy']}, pathlib.Path('../scripts')); print(*{'torch', 'xarray'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "workflow", text=True).strip() == ""
+
+
+@pytest.mark.parametrize(("suffix", "environment"), [("csv", "data"), ("parquet", "formats")])
+def test_ingest_runs_where_its_readers_are_installed(tmp_path, suffix, environment):
+    getattr(pd.DataFrame({"f": range(12), "u": range(12)}), f"to_{suffix}")(tmp_path / f"a.{suffix}")
+    assert plan(tmp_path / f"a.{suffix}", "f", variants=["linear"]).ingest_environment("own") == environment

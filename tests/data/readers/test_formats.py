@@ -1,3 +1,5 @@
+import sys
+
 import h5py
 import meshio
 import numpy as np
@@ -172,3 +174,15 @@ def test_a_finer_bare_array_is_not_placed_by_the_step_of_training(tmp_path):
         open_inputs(layout, [File(tmp_path / "new.npz")], {}),
     ):
         pass
+
+
+@pytest.mark.parametrize(
+    ("name", "library"),
+    [("spreadsheet", "python_calamine"), ("parquet", "pyarrow"), ("modflow", "flopy.utils"), ("grib", "cfgrib")],
+)
+def test_without_its_library_a_format_names_the_extra(tmp_path, monkeypatch, name, library):
+    monkeypatch.delitem(sys.modules, f"branchtrunk.data.readers.{name}", raising=False)
+    monkeypatch.setitem(sys.modules, library, None)
+    (path := tmp_path / f"a{SUFFIXES[name][0]}").touch()
+    with pytest.raises(UserError, match="its extra `formats`"):
+        read_file(path)

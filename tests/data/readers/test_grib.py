@@ -1,7 +1,10 @@
+import re
+
 import eccodes
 import numpy as np
 import pytest
 
+from branchtrunk.cli.inspection.text import inspection
 from branchtrunk.errors import UserError
 from making import read_file
 
@@ -58,3 +61,8 @@ def test_a_message_is_never_skipped(tmp_path, cut, error):
     (tmp_path / "a.grib").write_bytes(content[: len(content) - cut])
     with pytest.raises(UserError, match=error):
         read_file(tmp_path / "a.grib")
+
+
+def test_inspect_shows_the_steps_of_a_forecast_in_their_units(tmp_path):
+    (tmp_path / "a.grib").write_bytes(b"".join(message("t", "surface", 0, FIELD + day, day) for day in (1, 2)))
+    assert re.search(r"step .* 0 to 0 +hours", inspection([str(tmp_path / "a.grib")]))
