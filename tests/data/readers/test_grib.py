@@ -55,6 +55,12 @@ def test_variables_on_different_levels_get_axes_of_their_own(tmp_path):
         np.testing.assert_array_equal(found[name].sel({found[name].dims[0]: level}), FIELD + level)
 
 
+def test_a_variable_that_lacks_a_time_is_missing_then(tmp_path):
+    fields = [("t", "isobaricInhPa", 850, 1), ("t", "isobaricInhPa", 850, 2), ("sp", "surface", 0, 2)]
+    (tmp_path / "a.grib").write_bytes(b"".join(message(*each, FIELD, day) for *each, day in fields))
+    np.testing.assert_array_equal(read_file(tmp_path / "a.grib").sp, [FIELD * np.nan, FIELD])
+
+
 @pytest.mark.parametrize(("cut", "error"), [(0, "only 1 of its 2 messages"), (9, "cannot be read")])
 def test_a_message_is_never_skipped(tmp_path, cut, error):
     content = message("t", "surface", 0, FIELD) + message("t", "surface", 0, 2 * FIELD)

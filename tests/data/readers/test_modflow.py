@@ -1,12 +1,12 @@
 import struct
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from flopy.utils import HeadFile
 
 from branchtrunk.errors import UserError
-from making import read_file
+from making import ROOT, read_file
 
 HEADS = np.arange(24.0).reshape(2, 2, 2, 3) / 7
 
@@ -50,9 +50,19 @@ def test_records_that_make_no_array_are_refused(tmp_path, form, message):
         read_file(write(tmp_path / "a.hds", **form))
 
 
+def real_file(name):
+    if not (path := ROOT.parent / "shared/data/solver_files/flopy" / name).exists():
+        pytest.skip("the solvers' files are not beside the checkout")
+    return path
+
+
 def test_real_heads_are_those_of_flopy():
-    path = Path(__file__).parents[4] / "shared/data/solver_files/flopy/freyberg.hds"
-    if not path.exists():
-        pytest.skip("../shared/data is absent")
+    path = real_file("freyberg.hds")
     with HeadFile(path) as file:
         np.testing.assert_array_equal(read_file(path)["head"], file.get_alldata(nodata=1e30).squeeze())
+
+
+def test_real_observations_are_those_of_pandas():
+    expected = pd.read_csv(real_file("lakeex2a.lak.csv"), dtype=str).astype(float)
+    found = read_file(real_file("lakeex2a.lak.csv"), [*expected][1:], sample_dim="time")
+    pd.testing.assert_frame_equal(found.to_dataframe().reset_index(), expected, check_exact=True)

@@ -20,7 +20,8 @@ def read(path: Path, request: Request) -> xr.Dataset:
     # cfgrib calls xarray in a way that is deprecated, which says nothing about the file.
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         cubes = cfgrib.open_datasets(str(path), backend_kwargs=STRICT, decode_times=False, decode_timedelta=False)
-    fields = [field.load() for cube in cubes for field in cube.data_vars.values()]
+    cubes = [cube.load() for cube in cubes]
+    fields = [field for cube in cubes for field in cube.data_vars.values()]
     if (found := sum(map(_count_messages, fields))) < held:
         raise UserError(
             f"only {found} of its {held} messages can be told apart by variable, level, time, step and member. "
@@ -28,10 +29,12 @@ def read(path: Path, request: Request) -> xr.Dataset:
         )
     groups: dict[str, xr.Dataset] = {}
     kinds = Counter[str]()
-    for cube in cubes:
+    # A sum over time, such as rainfall, has no message at step 0. It is missing there, on the axis of all the others.
+    own = {dim for cube in cubes for dim in cube.dims} - {"time", "step"}
+    for cube in xr.align(*cubes, join="outer", exclude=own):
         kind = next(iter(cube.data_vars.values())).attrs.get("GRIB_typeOfLevel", "level")
         kinds[kind] += 1
-        groups[kind if kinds[kind] == 1 else f"{kind}{kinds[kind]}"] = _without_single_levels(cube.load(), kind)
+        groups[kind if kinds[kind] == 1 else f"{kind}{kinds[kind]}"] = _without_single_levels(cube, kind)
     return merged(groups)
 
 
