@@ -10,6 +10,7 @@ import xarray as xr
 
 from branchtrunk.data.netcdf import GROUPED, open_netcdf
 from branchtrunk.data.readers.groups import are_runs, attribute_variables, merged, stacked_runs
+from branchtrunk.data.readers.small_netcdf import read_small
 from branchtrunk.data.reading.files import natural
 from branchtrunk.data.reading.request import Request
 from branchtrunk.errors import UserError
@@ -17,6 +18,8 @@ from branchtrunk.errors import UserError
 
 def read(path: Path, request: Request) -> xr.Dataset:
     check_length(path)
+    if (small := read_small(path)) is not None:
+        return small
     root = open_netcdf(path)
     if not root.encoding[GROUPED]:
         return root
