@@ -36,7 +36,7 @@ def replacing(target: Path) -> Iterator[Path]:
                 yield scratch
         except Unwritable as error:
             raise Unwritable(target if folder in error.target.parents else error.target, error.reason) from None
-        with _only_writing(target):
+        with only_writing(target):
             # Otherwise a machine that loses its power can keep the new name, and lose the content.
             for each in (path for path in (scratch, *scratch.rglob("*")) if path.is_file()):
                 # Windows syncs only a handle that may write.
@@ -67,12 +67,12 @@ def writing(target: Path, folder: Path | None = None) -> Iterator[None]:
 def check_writable(path: Path) -> None:
     """Refuses a full or read-only disk before the work is done. It tries the nearest folder that exists."""
     existing = next(each for each in (path, *path.absolute().parents) if os.path.isdir(each))  # noqa: PTH112
-    with _only_writing(path), TemporaryFile(dir=existing, buffering=0) as file:
+    with only_writing(path), TemporaryFile(dir=existing, buffering=0) as file:
         file.write(b"test")
 
 
 @contextmanager
-def _only_writing(target: Path) -> Iterator[None]:
+def only_writing(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -80,7 +80,7 @@ def _only_writing(target: Path) -> Iterator[None]:
 
 
 def _scratch_folder(target: Path) -> "TemporaryDirectory[str]":
-    with _only_writing(target):
+    with only_writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         return TemporaryDirectory(dir=target.parent, prefix=_prefix(target))
 

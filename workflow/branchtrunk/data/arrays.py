@@ -11,6 +11,15 @@ from branchtrunk.data.layout import Block, Field
 Variables = Mapping[str, xr.Variable]
 
 
+def sizes_of(variables: Variables) -> dict[str, int]:
+    return {str(dim): size for each in variables.values() for dim, size in zip(each.dims, each.shape, strict=True)}
+
+
+def selected(variables: Variables, dim: str, chosen: np.ndarray | slice) -> dict[str, xr.Variable]:
+    """Return the variables with only the chosen entries along `dim`."""
+    return {name: each.isel({dim: chosen}) if dim in each.dims else each for name, each in variables.items()}
+
+
 def arrange(variable: xr.Variable, dims: Sequence[str]) -> np.ndarray:
     """A view of the values in the order of `dims`, of length 1 along those that the variable lacks."""
     order = [variable.dims.index(dim) for dim in dims if dim in variable.dims]

@@ -1,20 +1,24 @@
 """Brings samples with different numbers of points to one size, with NaN."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 import xarray as xr
 
+from branchtrunk.data.arrays import Variables, sizes_of
 from branchtrunk.data.layout import Layout
 
 
-def joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+def joined(parts: Sequence[np.ndarray], dtype: Any = float, padding: Any = np.nan) -> np.ndarray:
     """Arrays `(sample, ...)`, one after the other."""
     shape = np.max([each.shape[1:] for each in parts], axis=0)
-    whole, first = np.full((sum(map(len, parts)), *shape.astype(int)), np.nan), 0
+    whole, first = np.empty((sum(map(len, parts)), *shape.astype(int)), dtype), 0
     for each in parts:
-        whole[(slice(first, first + len(each)), *map(slice, each.shape[1:]))] = each
-        first += len(each)
+        rows, spans, first = whole[first : first + len(each)], [*map(slice, each.shape)], first + len(each)
+        rows[*spans] = each
+        for axis in range(1, each.ndim):
+            rows[*spans[:axis], each.shape[axis] :] = padding
     return whole
 
 
@@ -27,16 +31,18 @@ def by_position(points: np.ndarray) -> np.ndarray:
     return np.lexsort(np.moveaxis(np.where(np.isnan(points).any(axis=2, keepdims=True), np.inf, points), 2, 0))
 
 
+def ragged_dims(variables: Variables, layout: Layout) -> set[str]:
+    """Return the dimensions of the points and the cells of the layout's clouds."""
+    dims = {dim for block in layout.clouds for dim in block.dims}
+    listed = [variables[name] for block in layout.clouds for name in block.topology if name in variables]
+    return (dims | {str(dim) for each in listed for dim in each.dims}) & sizes_of(variables).keys() - {
+        layout.sample_dim
+    }
+
+
 def evened(parts: list[xr.Dataset], layout: Layout) -> list[xr.Dataset]:
     """Along the points and the cells of the layout's clouds."""
-    dims = {dim for block in layout.clouds for dim in block.dims}
-    dims |= {
-        str(dim)
-        for block in layout.clouds
-        for name in {*block.topology} & {*parts[0].variables}
-        for dim in parts[0][name].dims
-    }
-    for dim in dims & {*parts[0].dims} - {layout.sample_dim}:
+    for dim in ragged_dims(cast(Variables, parts[0].variables), layout):
         most = max(part.sizes.get(dim, 0) for part in parts)
         parts = [
             part.drop_vars(dim, errors="ignore").pad({dim: (0, most - part.sizes[dim])}, keep_attrs=True)

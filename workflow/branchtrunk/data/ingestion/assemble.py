@@ -35,7 +35,7 @@ def assemble(study: Survey, whole: Layout) -> xr.Dataset:
     source, dim = study.source, study.source.sample_dim
     dataset, exclusion = _join(study), study.exclusion
     if source.given_splits:
-        surveys = {split: survey(source, split=split) for split in source.given_splits}
+        surveys = {split: survey(source, split=split, store=study.store) for split in source.given_splits}
         exclusion = exclusion.having_found(entry for each in surveys.values() for entry in each.exclusion.found)
         studies = {split: replace(study, groups=each.groups) for split, each in surveys.items()}
         parts = {"train": dataset} | {split: _join(each) for split, each in studies.items()}
@@ -46,7 +46,8 @@ def assemble(study: Survey, whole: Layout) -> xr.Dataset:
             .assign_coords({dim: part[dim].variable})
             for split, part in parts.items()
         ]
-        dataset = concatenate(marked, [each.groups[0][0] for each in (study, *studies.values())], [*parts], study)
+        paths = [each.groups[0][0] for each in (study, *studies.values())]
+        dataset = concatenate([cast(Variables, each.variables) for each in marked], paths, [*parts], study)
     for counted in (dim, *whole.axes):
         if counted not in dataset.coords:
             size = (dataset if counted in dataset.dims else study.header).sizes[counted]

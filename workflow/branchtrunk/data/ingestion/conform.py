@@ -1,10 +1,12 @@
 """Brings what one file holds to the form that the study's first file has."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from branchtrunk.data.arrays import Variables, selected, sizes_of
 from branchtrunk.data.geometry.cells import BLOCK_NAMES
-from branchtrunk.data.geometry.matching import on_same_points
+from branchtrunk.data.geometry.matching import with_same_points
 from branchtrunk.data.ingestion.survey import Survey
 from branchtrunk.data.ingestion.value_types import in_one_type
 from branchtrunk.data.labels import label_order, label_text
@@ -12,25 +14,27 @@ from branchtrunk.data.units import check_units, in_units, kept_attrs, like_coord
 from branchtrunk.errors import UserError
 
 
-def conformed(part: xr.Dataset, study: Survey) -> xr.Dataset:
+def conformed(part: Variables, study: Survey) -> Variables:
     return _ordered(_converted(part, study), study)
 
 
 def same_values(found: xr.Variable, expected: xr.Variable) -> bool:
     """Equal but for rounding to single precision."""
-    ours, theirs = expected.values, found.transpose(*expected.dims).values
+    ours, theirs = expected.values, (found if found.dims == expected.dims else found.transpose(*expected.dims)).values
+    if ours is theirs:
+        return True
     if "f" not in (ours.dtype.kind, theirs.dtype.kind):
         return np.array_equal(ours, theirs) or np.array_equal(label_text(found), label_text(expected))
     rounding = 2e-7 if np.float32 in (ours.dtype, theirs.dtype) else 0
     return np.allclose(ours, theirs, rtol=rounding, atol=1e-6 * (np.nanmax(ours) - np.nanmin(ours)), equal_nan=True)
 
 
-def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
+def _converted(part: Variables, study: Survey) -> Variables:
     placing = {name for block in study.layout.blocks for name in block.coordinates}
     fields = {field.name: field for field in study.layout.fields}
     variables = {}
-    for name, variable in ((str(name), each) for name, each in part.variables.items()):
-        reference = study.header.variables.get(name, variable)
+    for name, variable in part.items():
+        reference = study.references.get(name, variable)
         attrs = kept_attrs(variable) | kept_attrs(reference)
         if variable.dtype == np.float16:
             variable = variable.astype(np.float32)
@@ -46,26 +50,32 @@ def _converted(part: xr.Dataset, study: Survey) -> xr.Dataset:
                 variable = in_units(name, variable, attrs, where)
         counted = {key: each for key, each in variable.attrs.items() if key in ("start_index", BLOCK_NAMES)}
         variables[name] = xr.Variable(variable.dims, variable.values, attrs | counted)
-    return xr.Dataset(variables)
+    return variables
 
 
-def _ordered(part: xr.Dataset, study: Survey) -> xr.Dataset:
+def _ordered(part: Variables, study: Survey) -> Variables:
     """With ascending axes, and with the first file's coordinates and its order of nodes and labelled entries."""
-    header = study.header
-    for dim in study.layout.axes.keys() & {*part.dims}:
-        if dim not in part.variables and dim in header.variables and header.sizes[dim] == part.sizes[dim]:
+    header, sizes = study.references, sizes_of(part)
+    for dim, block in study.layout.axes.items():
+        if dim in sizes and dim not in part and dim in header and header[dim].size == sizes[dim]:
             # The coordinate stands in another file, in the order of this file's values.
-            part = part.assign_coords({dim: (dim, header[dim].values, kept_attrs(header.variables[dim]))})
-        part = on_same_points(part, header.variables, study.layout.axes[dim])
-        if (index := part.indexes.get(dim)) is not None:
-            if index.has_duplicates or index.hasnans:
-                raise UserError(f"the coordinate '{dim}' has repeated or missing values.")
-            part = part if index.is_monotonic_increasing else part.sortby(dim)
+            part = {**part, dim: xr.Variable(dim, header[dim].values, kept_attrs(header[dim]))}
+        if dim in sizes and dim in part:
+            part = _ascending(with_same_points(part, header, block), dim)
     for dim, name in study.layout.labels.items():
-        if name in part.variables and part.sizes[dim] == header.sizes[dim]:
-            order = label_order(name, part.variables[name], header.variables[name], f"in {study.origins[name]}")
-            part = part if order is None else part.isel({dim: order})
+        if name in part and sizes[dim] == study.header.sizes[dim]:
+            order = label_order(name, part[name], header[name], f"in {study.origins[name]}")
+            part = part if order is None else selected(part, dim, order)
     for block in (each for each in study.layout.nodes_first if each.kind == "mesh"):
         # A solver may number the same nodes anew in each run. Other nodes are left as they are, to be refused.
-        part = on_same_points(part, header.variables, block)
+        part = with_same_points(part, header, block)
     return part
+
+
+def _ascending(part: Variables, dim: str) -> Variables:
+    values = part[dim].values
+    if values.ndim > 1 or (len(values) > 1 and (values[1:] > values[:-1]).all()):
+        return part
+    if (index := pd.Index(values)).has_duplicates or index.hasnans:
+        raise UserError(f"the coordinate '{dim}' has repeated or missing values.")
+    return selected(part, dim, np.argsort(values))

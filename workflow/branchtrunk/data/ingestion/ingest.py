@@ -1,6 +1,7 @@
 """From a user's files to a study's samples."""
 
 import sys
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from branchtrunk.data.checks import check_coordinates, check_gaps, check_meshes,
 from branchtrunk.data.ingestion.assemble import assemble
 from branchtrunk.data.ingestion.periodic import SAMPLES, with_periods
 from branchtrunk.data.ingestion.spill import Spill
+from branchtrunk.data.ingestion.store import Store
 from branchtrunk.data.ingestion.survey import Survey, survey
 from branchtrunk.data.layout import LAG, Layout
 from branchtrunk.data.magnitudes import check_magnitudes
@@ -25,11 +27,19 @@ from branchtrunk.data.windows import cut_windows, output_name, usual_step
 from branchtrunk.errors import UserError, listing
 from branchtrunk.memory import DATA
 
+# The share of the job's memory, beyond that of the libraries, in which the survey keeps what it has read.
+KEPT = 0.25
+
 
 def ingest(source: Source, data: Path, mem_mb: int | None = None) -> None:
-    study = _survey(source)
+    store = Store() if mem_mb is None else Store(KEPT * (mem_mb - DATA.base_mb) * 1e6, data)
+    with closing(store):
+        _ingest(_survey(source, store), data, mem_mb)
+
+
+def _ingest(study: Survey, data: Path, mem_mb: int | None) -> None:
     source, provenance = study.source, {"source": study.source.model_dump_json()}
-    held = DATA.samples(mem_mb, study.sample_layout.values)
+    held = DATA.samples(mem_mb, study.sample_values)
     if study.cut_samples <= held:
         return _read(study).write(data, provenance)
     assert mem_mb
@@ -47,6 +57,7 @@ def ingest(source: Source, data: Path, mem_mb: int | None = None) -> None:
     layout = study.sample_layout.resized({**brief_samples.dataset.sizes} | spill.sizes)
     with replacing(data) as scratch:
         spill.write(brief_samples, layout, scratch)
+        study.store.close()
         with open_lazily(scratch) as dataset:
             samples = Samples(layout, dataset)
             moving = any(block.per_sample for block in layout.blocks)
@@ -61,11 +72,11 @@ def ingest(source: Source, data: Path, mem_mb: int | None = None) -> None:
 
 
 def read_samples(source: Source) -> Samples:
-    return _read(_survey(source))
+    return _read(_survey(source, Store()))
 
 
-def _survey(source: Source) -> Survey:
-    study = survey(source)
+def _survey(source: Source, store: Store) -> Survey:
+    study = survey(source, store=store)
     layout, reserved = study.layout, {"split", GROUP, WEIGHT}
     names = {name for field in (*layout.inputs, *layout.outputs) for name in (field.name, *field.dims)}
     names |= {layout.sample_dim, *(name for block in layout.blocks for name in block.geometry)}
@@ -79,6 +90,7 @@ def _survey(source: Source) -> Survey:
 
 def _read(study: Survey) -> Samples:
     source, dataset = study.source, assemble(study, study.layout)
+    study.store.close()
     layout = (study.layout if source.window else study.sample_layout).resized(dataset.sizes)
     samples = Samples(layout, dataset)
     check_coordinates(samples)
@@ -92,7 +104,9 @@ def _read(study: Survey) -> Samples:
 
 def _finished(samples: Samples, study: Survey, held: int) -> Samples:
     """With its periods and its symmetries, and checked against them."""
-    few = samples.take(np.flatnonzero(samples.dataset["split"].values == "train")[: min(held, SAMPLES)]).loaded()
+    # The training samples come first. Only the axes of a grid can have a period.
+    count = min(held, SAMPLES, int(np.sum(samples.variables["split"].values == "train"))) if samples.layout.axes else 0
+    few = samples.take(slice(count)).loaded()
     samples = Samples(
         study.with_symmetries(with_periods(few, study.source.periodic, study.source.shifted)), samples.dataset
     )

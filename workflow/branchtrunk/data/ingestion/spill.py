@@ -1,14 +1,13 @@
-"""Ingests files that do not fit in memory, by reading them twice.
+"""Ingests files that do not fit in memory, in two passes.
 
-The first reading puts a digest of each sample in the place of its large variables. So samples are joined, checked and
-split by the code that serves small files. The second reading writes each one where its split has put it.
+The first pass puts a digest of each sample in the place of its large variables. So samples are joined, checked and
+split by the code that serves small files. The second pass writes each one where its split has put it.
 """
 
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 import xarray as xr
@@ -16,9 +15,10 @@ import xarray as xr
 from branchtrunk.data.arrays import Variables, arrange
 from branchtrunk.data.encoding import encoded
 from branchtrunk.data.geometry.cells import stored_topology
-from branchtrunk.data.ingestion.stack import read_file
+from branchtrunk.data.ingestion.stack import end_to_end, read_file
 from branchtrunk.data.ingestion.survey import Survey
 from branchtrunk.data.layout import Field, Layout
+from branchtrunk.data.padding import ragged_dims
 from branchtrunk.data.reading.files import File
 from branchtrunk.data.rows import writing_rows
 from branchtrunk.data.samples import Samples
@@ -35,8 +35,8 @@ class Spill:
         layout, self.dim, self.mem_mb = study.layout, study.source.sample_dim, mem_mb
         self.at_once = max(1, min(samples_at_once // 2, PIECE // layout.values))
         self.clouds, self.fields = layout.clouds, {field.name: field for field in layout.fields}
-        self.large = {field.name for field in layout.fields if field.dims}
-        self.large |= {name for block in layout.blocks for name in block.varying if name not in block.dims}
+        placing = [name for block in layout.blocks for name in block.varying if name not in block.dims]
+        self.large = [*dict.fromkeys((*(field.name for field in layout.fields if field.dims), *placing))]
         self._described = {field.name: field for field in described_fields(layout) if field.name in self.large}
         self._projections = {name: list[np.ndarray]() for name in self._described}
         self.sizes: dict[str, int] = {}
@@ -72,7 +72,9 @@ class Spill:
 
     def write(self, brief: Samples, layout: Layout, path: Path) -> None:
         """The samples of `brief`, in its order."""
-        dataset = brief.dataset.drop_vars([each for name in self.large for each in (name, _number(name))])
+        dataset = brief.dataset.drop_vars(
+            [each for name in self.large for each in (name, _number(name))], errors="ignore"
+        )
         placing = {name for block in layout.blocks for name in block.coordinates} | {*map(str, dataset.coords)}
         places = {name: np.full(count, -1) for name, count in self._counts.items()}
         for name, each in places.items():
@@ -81,23 +83,19 @@ class Spill:
         like = self.like | self._topology(self.like, layout)
         with writing_rows(path, dataset, like, self.dim, self.sizes | {self.dim: len(brief)}, placing) as write:
             for piece in (piece for file in self._files for piece in self._pieces(*file)):
-                stored = self._topology(cast(Variables, piece.variables), layout)
-                for name in self.large & {*piece.variables}:
-                    values = stored.get(name, piece.variables[name])
-                    rows, done[name] = (
-                        places[name][done[name] :][: piece.sizes[self.dim]],
-                        done[name] + piece.sizes[self.dim],
-                    )
-                    write(
-                        name, rows[rows >= 0], values.isel({self.dim: rows >= 0}).astype(like[name].dtype, copy=False)
-                    )
+                stored = {**piece, **self._topology(piece, layout)}
+                for name in (name for name in self.large if name in piece):
+                    count = piece[name].sizes[self.dim]
+                    rows, done[name] = places[name][done[name] :][:count], done[name] + count
+                    values = stored[name] if (rows >= 0).all() else stored[name].isel({self.dim: rows >= 0})
+                    write(name, rows[rows >= 0], values.astype(like[name].dtype, copy=False))
 
     def _topology(self, variables: Variables, layout: Layout) -> dict[str, xr.Variable]:
         return {
             name: each for block in layout.clouds for name, each in stored_topology(block, variables, self.dim).items()
         }
 
-    def _pieces(self, path: File, name: str, study: Survey, several: bool) -> Iterator[xr.Dataset]:
+    def _pieces(self, path: File, name: str, study: Survey, several: bool) -> Iterator[Variables]:
         if not path.is_lazy and 8 * sum(each.stat().st_size for each in path.parts) > self.mem_mb * 10**6:
             raise UserError(
                 f"{path}: this format is read whole, and the file does not fit in the job's {self.mem_mb:,} MB. Save "
@@ -110,33 +108,30 @@ class Spill:
             if (first := first + size) >= count:
                 return
 
-    def _read(self, path: File, name: str, study: Survey, several: bool) -> xr.Dataset:
+    def _read(self, path: File, name: str, study: Survey, several: bool) -> Variables:
         self._files.append((path, name, study, several))
-        parts = []
-        for piece in self._pieces(path, name, study, several):
-            briefs: dict[str, Any] = {}
-            for each in self.large & {*piece.variables}:
-                values = self._noted(each, piece.variables[each], path)
-                numbers, self._counts[each] = (
-                    self._counts[each] + np.arange(len(values)),
-                    self._counts[each] + len(values),
-                )
-                values = encoded(self.fields[each], values) if each in self.fields else values
-                if field := self._described.get(each):
-                    self._projections[each].append(project(field, arrange(values, [self.dim, *field.encoded_dims])))
-                briefs |= {each: ((self.dim, DIGEST), _digests(values.values)), _number(each): (self.dim, numbers)}
-            ragged = {dim for block in self.clouds for dim in block.dims}
-            parts.append(
-                piece.drop_vars(self.large, errors="ignore")
-                .drop_dims(ragged, errors="ignore")
-                .assign(briefs)
-                .copy(deep=True)
-            )
-        return (
-            parts[0]
-            if len(parts) == 1
-            else xr.concat(parts, self.dim, data_vars="minimal", coords="minimal", compat="override")
+        return end_to_end(
+            [self._brief(piece, path, study.layout) for piece in self._pieces(path, name, study, several)], study.layout
         )
+
+    def _brief(self, piece: Variables, path: File, layout: Layout) -> Variables:
+        """Return the small variables, with the samples' numbers and digests in the place of the large ones."""
+        ragged = ragged_dims(piece, layout)
+        brief = {
+            name: each.copy() if self.dim in each.dims else each
+            for name, each in piece.items()
+            if name not in self.large and ragged.isdisjoint(each.dims)
+        }
+        for name in (name for name in self.large if name in piece):
+            values = self._noted(name, piece[name], path)
+            brief[_number(name)] = xr.Variable(self.dim, self._counts[name] + np.arange(len(values)))
+            self._counts[name] += len(values)
+            values = encoded(self.fields[name], values) if name in self.fields else values
+            if field := self._described.get(name):
+                self._projections[name].append(project(field, arrange(values, [self.dim, *field.encoded_dims])))
+            if field or name in self.fields:
+                brief[name] = xr.Variable((self.dim, DIGEST), _digests(values.values))
+        return brief
 
     def _noted(self, name: str, values: xr.Variable, path: File) -> xr.Variable:
         """With the samples first. Notes its type and its sizes."""
@@ -149,7 +144,8 @@ class Spill:
                 f"{path}: '{name}' has the sizes {dict(values.sizes)}, which are not those of the first file."
             )
         dtype = np.result_type(first.dtype, values.dtype, np.float32)
-        self.like[name] = first.isel({self.dim: [0]}).astype(dtype)
+        if name not in self.like or dtype != first.dtype:
+            self.like[name] = first.isel({self.dim: [0]}).astype(dtype)
         self.sizes |= {str(dim): max(size, self.sizes.get(str(dim), 0)) for dim, size in values.sizes.items()}
         return values.transpose(*first.dims)
 

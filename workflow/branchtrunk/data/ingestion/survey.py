@@ -1,9 +1,10 @@
-"""A first look at a study's files, which reads one sample."""
+"""A first look at a study's files, which finds their layout."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from math import ceil
 
@@ -11,10 +12,12 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.config.source import Source
+from branchtrunk.data.arrays import Variables
 from branchtrunk.data.declared import with_isotropy, with_symmetries
 from branchtrunk.data.ingestion.describe import describe
 from branchtrunk.data.ingestion.exclusion import Exclusion, find_exclusion
 from branchtrunk.data.ingestion.meshes import Variation
+from branchtrunk.data.ingestion.store import Known, Store, contents_of
 from branchtrunk.data.ingestion.value_types import ValueTypes
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import LAG, Block, Layout
@@ -44,8 +47,37 @@ class Survey:
     """Roughly how many they hold, before any is cut into windows."""
     exclusion: Exclusion
     rows: Rows
-    read: "Callable[[File, str, Survey, bool], xr.Dataset] | None" = None
+    store: Store
+    """What was read of the files, if the survey was asked to keep it."""
+    read: "Callable[[File, str, Survey, bool], Variables] | None" = None
     """Stands in for `stack.read_file`."""
+
+    @cached_property
+    def references(self) -> Variables:
+        """The header's variables, without the indexes that make their values slow to get."""
+        return {str(name): _without_index(each) for name, each in self.header.variables.items()}
+
+    @cached_property
+    def used(self) -> frozenset[str]:
+        """The names of the variables that are taken from the files."""
+        return frozenset({self.source.sample_dim, *self.source.sampled, *self.layout.geometry})
+
+    @cached_property
+    def varying(self) -> tuple[str, ...]:
+        """The names of those that each sample has for itself."""
+        placing = [name for block in self.layout.blocks for name in block.varying if name not in block.dims]
+        return tuple(dict.fromkeys((*self.source.sampled, *(field.name for field in self.layout.inputs), *placing)))
+
+    @cached_property
+    def known(self) -> Known:
+        """The sizes of the inputs and outputs within one sample."""
+        return {field.name: field.sizes for field in self.layout.fields if field.name in self.source.sampled}
+
+    @property
+    def sample_values(self) -> int:
+        """How many values one sample has. Two corners of a cloud's cells take the memory of one value."""
+        cells = {name for block in self.layout.clouds for name in block.topology}
+        return self.sample_layout.values + sum(self.header.variables[name].size for name in cells) // 2
 
     @property
     def sample_layout(self) -> Layout:
@@ -89,6 +121,11 @@ class Survey:
         return self.with_symmetries(self.sample_layout.with_blocks(wrapped))
 
 
+def _without_index(variable: xr.Variable) -> xr.Variable:
+    indexed = isinstance(variable, xr.IndexVariable)
+    return xr.Variable(variable.dims, variable.values, variable.attrs) if indexed else variable
+
+
 def source_files(source: Source) -> dict[str, list[File]]:
     """By the split that they are given for. `train` has those that are still to be divided."""
     given = {split: find_files(patterns) for split, patterns in source.given_splits.items()}
@@ -98,8 +135,11 @@ def source_files(source: Source) -> dict[str, list[File]]:
     return {"train": rest} | given
 
 
-def survey(source: Source, quick: bool = False, split: str = "train") -> Survey:
-    """If `quick`, files whose names differ only in their numbers are taken to be alike, and a few are opened."""
+def survey(source: Source, quick: bool = False, split: str = "train", store: Store | None = None) -> Survey:
+    """If `quick`, files whose names differ only in their numbers are taken to be alike, and a few are opened.
+
+    What is read is kept in the `store`, if one is given.
+    """
     if source.window and "sample_dim" not in source.model_fields_set:
         source = source.model_copy(update={"sample_dim": _dimension_of_records(source, source.window.along)})
     files = source_files(source)
@@ -111,10 +151,10 @@ def survey(source: Source, quick: bool = False, split: str = "train") -> Survey:
         few = {*kinds.values(), *paths[:: -(-len(paths) // QUICK_FILES)]}
         with suppress(UserError):
             # If these few do not make a study, all files are opened to say why.
-            found = _survey(source, [each for each in paths if each in few], several, exclusion, rows)
+            found = _survey(source, [each for each in paths if each in few], several, exclusion, rows, None)
             share = _bytes(few) / _bytes(paths) if len(few) < len(paths) else 1
             return replace(found, samples=ceil(found.samples / min(share or 1, len(few) / len(paths))))
-    return _survey(source, paths, several, exclusion, rows)
+    return _survey(source, paths, several, exclusion, rows, store)
 
 
 def _dimension_of_records(source: Source, along: str) -> str:
@@ -143,13 +183,16 @@ def _bytes(files: Iterable[File]) -> int:
     return sum(part.stat().st_size for file in files for part in file.parts)
 
 
-def _survey(source: Source, paths: list[File], several: bool, exclusion: Exclusion, rows: Rows) -> Survey:
+def _survey(
+    source: Source, paths: list[File], several: bool, exclusion: Exclusion, rows: Rows, store: Store | None
+) -> Survey:
     groups: dict[tuple[str, ...], list[File]] = {}
     headers: dict[File, xr.Dataset] = {}
     variation = Variation()
     counts: dict[tuple[str, ...], int] = {}
     spans: dict[File, dict[str, dict[str, int]]] = {}
-    types = ValueTypes(source, rows)
+    keeping, store = store is not None, store or Store()
+    types = ValueTypes(source, rows, store)
     for path in paths:
         with _opened(path, source, rows, len(paths) > 1) as dataset:
             if source.exclude and source.sample_dim in dataset.variables:
@@ -168,6 +211,9 @@ def _survey(source: Source, paths: list[File], several: bool, exclusion: Exclusi
             variation.add(dataset, headers[groups[held][0]])
             for name in held if path.is_table and held[0] else ():
                 spans.setdefault(groups[held][0], {}).setdefault(name, {}).update(_own_sizes(dataset, name, source))
+            contents = contents_of(path, dataset, source) if keeping else None
+        if contents:
+            store.keep(path, contents, source)
     if not groups:
         raise UserError("The files hold no sample that is not excluded.")
     for path, known in spans.items():
@@ -208,7 +254,7 @@ def _survey(source: Source, paths: list[File], several: bool, exclusion: Exclusi
             raise UserError(f"{path}: has no variable '{source.inputs[0]}'. It has: {has}.")
     layout = types.applied(layout)
     source = source.model_copy(update={"categorical": layout.reading.categorical})
-    return Survey(source, layout, header, origins, list(groups.values()), max(counts.values()), exclusion, rows)
+    return Survey(source, layout, header, origins, list(groups.values()), max(counts.values()), exclusion, rows, store)
 
 
 @contextmanager

@@ -8,9 +8,9 @@ import xarray as xr
 from branchtrunk.config.source import Source
 from branchtrunk.data.categories import are_names, categories_of, is_number
 from branchtrunk.data.encoding import TEXT, booleans_as_numbers, category_numbers, spellings
+from branchtrunk.data.ingestion.store import Store
 from branchtrunk.data.layout import BOOLEANS, Field, Layout
 from branchtrunk.data.reading.files import File
-from branchtrunk.data.reading.opening import open_file
 from branchtrunk.data.reading.request import Rows
 from branchtrunk.errors import UserError, suggestion
 from branchtrunk.memory import PIECE
@@ -19,8 +19,8 @@ from branchtrunk.memory import PIECE
 class ValueTypes:
     """One file cannot tell. It may have a single category, and MATLAB drops an imaginary part that is all zero."""
 
-    def __init__(self, source: Source, rows: Rows) -> None:
-        self.source, self._rows = source, rows
+    def __init__(self, source: Source, rows: Rows, store: Store) -> None:
+        self.source, self._rows, self._store = source, rows, store
         self._kinds: dict[str, set[str]] = defaultdict(set)
         self._held: dict[File, set[str]] = {}
 
@@ -66,9 +66,9 @@ class ValueTypes:
         origins: dict[str, dict[str, File]] = defaultdict(dict)
         reading, dim = self.source.model_copy(update={"categorical": tuple(names)}), self.source.sample_dim
         for file in (file for file, held in self._held.items() if held & names):
-            with open_file(file, reading, self.source.sampled, rows=self._rows) as dataset:
+            with self._store.opened(file, reading, self._rows, names) as (variables, _):
                 for name in self._held[file] & names:
-                    variable = dataset.variables[name]
+                    variable = variables[name]
                     samples = variable.sizes.get(dim, 1)
                     size = max(1, PIECE * samples // (16 * max(1, variable.size)))
                     for first in range(0, samples, size):

@@ -1,0 +1,47 @@
+"""Holds arrays in a file without a name, which vanishes even if the job is killed."""
+
+import os
+from dataclasses import dataclass
+from io import BufferedRandom
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from branchtrunk.atomic import only_writing
+
+
+@dataclass(frozen=True)
+class Written:
+    """An array in a scratch file."""
+
+    file: BufferedRandom
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    def read(self) -> np.ndarray:
+        values = np.empty(self.shape, self.dtype)
+        self.file.seek(self.offset)
+        self.file.readinto(values.reshape(-1).view(np.uint8).data)
+        return values
+
+
+class Scratch:
+    def __init__(self, beside: Path) -> None:
+        """The file lies in the folder of an output, since the system's temporary folder is often held in memory."""
+        self._beside = beside
+        with only_writing(beside):
+            beside.parent.mkdir(parents=True, exist_ok=True)
+            self._file = TemporaryFile(dir=beside.parent)  # noqa: SIM115
+
+    def write(self, values: np.ndarray) -> Written:
+        with only_writing(self._beside):
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(values.ravel().view(np.uint8).data)
+            self._file.flush()
+        return Written(self._file, offset, values.shape, values.dtype)
+
+    def close(self) -> None:
+        # Closing the buffer would try a failed write again.
+        self._file.raw.close()
