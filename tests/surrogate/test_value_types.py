@@ -117,8 +117,8 @@ def test_the_command_reads_categories_from_a_table_and_writes_complex_values(stu
 def test_figures_show_both_parts_and_name_the_categories(study):
     figures = dict(study_figures(["linear"], study))
     material = Samples.read(study / "data.nc", "test").dataset.material.values[0]
-    assert figures["samples_u.0"].axes[0].texts[0].get_text() == f"material:\n{material}"
-    assert figures["samples_u.1"].axes[3].get_ylabel().endswith("imaginary part")
+    assert f"material = {material}" in figures["samples_u.0"].axes[0].texts[0].get_text()
+    assert figures["samples_u.1"].axes[1].get_ylabel().endswith("imaginary part")
 
 
 def test_a_record_with_a_switch_rolls_out_a_complex_state(tmp_path):

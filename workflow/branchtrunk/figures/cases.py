@@ -10,11 +10,13 @@ from matplotlib.figure import Figure
 
 from branchtrunk.data.layout import Field
 from branchtrunk.data.samples import Samples
+from branchtrunk.figures.captions import is_scalar, scalar_inputs, wrapped, write_caption
 from branchtrunk.figures.globe import PROJECTION
 from branchtrunk.figures.views import View
 
 MOST_INPUTS = 4
-PANEL = (2.9, 2.1)
+# In inches: a panel, one that shows three dimensions, and a line of a caption.
+PANEL, PANEL_IN_SPACE, LINE = (2.9, 2.1), (3.5, 2.9), 0.17
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,13 @@ def draw_cases(
 ) -> Figure:
     """`rows` has each row's caption and its sample."""
     inputs = _shown_inputs(test) if with_inputs else []
-    is_image = View.of(prediction.field, test, 0).is_image
-    columns = len(inputs) + ((3 if is_image else 2) if test.layout.labelled else 1)
-    shown = [*inputs, *[prediction.field] * (columns - len(inputs))]
-    projections = [PROJECTION if View.of(field, test, 0).on_globe else None for field in shown]
-    figure = Figure(figsize=(PANEL[0] * columns, PANEL[1] * (0.75 if all(projections) else 1) * len(rows) + 0.4))
+    first = View.of(prediction.field, test, 0)
+    columns = len(inputs) + ((3 if first.is_image else 2) if test.layout.labelled else 1)
+    shown = [*(View.of(field, test, 0) for field in inputs), *[first] * (columns - len(inputs))]
+    projections = [PROJECTION if view.on_globe else None for view in shown]
+    width, height = PANEL_IN_SPACE if any(view.in_space for view in shown) else PANEL
+    width, height = width * columns, height * (0.75 if all(projections) else 1) * len(rows) + 0.4
+    figure = Figure()
     figure.suptitle(title)
     places = figure.add_gridspec(len(rows), columns)
     grid = [
@@ -44,44 +48,55 @@ def draw_cases(
         for row in range(len(rows))
     ]
     for (caption, sample), panels in zip(rows.items(), grid, strict=True):
-        view, one = View.of(prediction.field, test, sample, prediction.component), test.take(np.array([sample]))
-        for field, axes in zip(inputs, panels, strict=False):
-            _draw_alone(figure, axes, View.of(field, test, sample), one.values(field)[0], view)
-        if not test.layout.labelled:
-            _draw_alone(figure, panels[-1], view, prediction.values[sample], view)
-            panels[-1].set_title(prediction.variant)
-        else:
-            draw = _draw_images if is_image else _draw_lines
-            draw(
-                figure,
-                panels[len(inputs) :],
-                view,
-                one.values(prediction.field)[0],
-                prediction.values[sample],
-                prediction,
-            )
-        panels[0].set_title(", ".join(filter(None, (panels[0].get_title(), caption))), loc="left")
-        panels[0].set_title("")
+        one = test.take(np.array([sample]))
+        notes = _draw_row(figure, panels, one, inputs, prediction, prediction.values[sample])
+        lines = wrapped([caption, *scalar_inputs(one)], width) + wrapped(notes, width, ";")
+        has_titles = any(axes.get_title() for axes in panels)
+        write_caption(panels[0], lines, has_titles)
+        height += LINE * (len(lines) + has_titles - 1)
         # A picture can be lower than its colour bar, which would then cover the caption. A globe's is short.
         for axes in (each for each in panels if each.name == "rectilinear"):
             axes.set_anchor("NE")
-    if test.layout.labelled and not is_image:
+    if test.layout.labelled and not first.is_image:
         grid[0][len(inputs)].legend()
+    figure.set_size_inches(width, height)
     return figure
 
 
+def _draw_row(
+    figure: Figure, panels: list[Axes], one: Samples, inputs: list[Field], prediction: Prediction, values: np.ndarray
+) -> list[str]:
+    """Draw one sample, and return the notes that explain its marks."""
+    view = View.of(prediction.field, one, 0, prediction.component)
+    if one.layout.labelled:
+        truth = one.values(prediction.field)[0]
+        view = view.aimed(("largest error", values - truth), ("true peak", truth))
+    else:
+        view = view.aimed(("peak", values))
+    notes = view.notes
+    for field, axes in zip(inputs, panels, strict=False):
+        given = one.values(field)[0]
+        own = View.of(field, one, 0).beside(view, given)
+        _draw_alone(figure, axes, own, given, view)
+        if own.scene and not (view.scene and own.scene.marks is view.scene.marks):
+            notes += [f"{field.name}: {note}" for note in own.notes]
+    if one.layout.labelled:
+        (_draw_images if view.is_image else _draw_lines)(figure, panels[len(inputs) :], view, truth, values, prediction)
+    else:
+        _draw_alone(figure, panels[-1], view, values, view)
+        panels[-1].set_title(prediction.variant)
+    return notes
+
+
 def _shown_inputs(test: Samples) -> list[Field]:
-    """Without the coordinates of a moving mesh, which the output's own panels show."""
-    return [field for field in test.layout.inputs if field.name not in field.coordinates][:MOST_INPUTS]
+    """Without scalars, which the caption has, or the coordinates of a moving mesh, which the output's panels show."""
+    placing = {name for block in test.layout.blocks for name in block.geometry}
+    return [field for field in test.layout.inputs if field.name not in placing and not is_scalar(field)][:MOST_INPUTS]
 
 
 def _draw_alone(figure: Figure, axes: Axes, view: View, values: np.ndarray, output: View) -> None:
-    if view.field.categories and not view.field.dims:
-        category = view.field.categories[values.argmax()]
-        axes.text(0.5, 0.5, f"{view.field.name}:\n{category}", ha="center", va="center", transform=axes.transAxes)
-        axes.set(xticks=[], yticks=[])
-    elif view.is_image:
-        if view.cells is None and len(view.blocks) == 1 and view.units == output.units:
+    if view.is_image:
+        if view.is_dots and view.units == output.units:
             output.backdrop(axes)
         _colour_bar(figure, view.image(axes, values, cmap="cividis"), axes, view, view.name)
     else:

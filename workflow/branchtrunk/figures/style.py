@@ -47,6 +47,11 @@ def file_stem(name: str, number: int) -> str:
     return name if re.fullmatch(r"[\w-]+", name) else f"output{number}"
 
 
+def units_of(attrs: Mapping[str, str]) -> str:
+    """They are empty for a pure number."""
+    units = attrs.get("units", "").partition(" since ")[0]
+    return "" if units == "1" else units
+
+
 def label(name: str, attrs: Mapping[str, str]) -> str:
-    units = attrs.get("units", "1").partition(" since ")[0] or "1"
-    return name if units == "1" else f"{name} ({units})"
+    return f"{name} ({units})" if (units := units_of(attrs)) else name

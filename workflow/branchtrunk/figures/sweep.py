@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from branchtrunk.config.sweep import Sweep
 from branchtrunk.data.layout import FLAG, Field, Layout
 from branchtrunk.data.samples import Samples
+from branchtrunk.figures.captions import wrapped, write_caption
 from branchtrunk.figures.globe import PROJECTION
 from branchtrunk.figures.style import file_stem, label
 from branchtrunk.figures.views import View
@@ -119,12 +120,20 @@ def _draw_field(layout: Layout, geometry: dict[str, xr.Variable], field: Field, 
         | dict([*quantiles.items()][-1:])
         | dict([*chances.items()][:2])
     )
-    figure = Figure(figsize=(3.1 * len(images), 2.6))
+    view = view.aimed(
+        ("largest standard deviation", images["standard deviation"]), ("peak of the mean", images["mean"])
+    )
+    width, height = (3.6, 3.3) if view.scene else (3.1, 2.6)
+    figure = Figure(figsize=(width * len(images), height))
     panels = figure.subplots(1, len(images), subplot_kw={"projection": PROJECTION if view.on_globe else None})
     for axes, (title, values) in zip(panels, images.items(), strict=True):
         colours = {"cmap": "Reds", "vmin": 0, "vmax": 1} if title in chances else {"cmap": "viridis"}
         figure.colorbar(view.image(axes, values, **colours), ax=axes, label="" if title in chances else view.name)
         axes.set_title(title)
+    if view.scene:
+        write_caption(panels[0], wrapped(view.notes, figure.get_figwidth(), ";"), above_titles=True)
+        for axes in panels:
+            axes.set_anchor("NE")
     return figure
 
 

@@ -16,7 +16,7 @@ from branchtrunk.report.verdict import duration, verdict
 CAPTIONS = {
     "errors": "The test error of each variant.",
     "labels": "The error against the number of labelled samples.",
-    "extremes": "The median and the worst test case of the best variant.",
+    "extremes": "The median and the worst test case of the best variant. Above each are its scalar inputs.",
     "samples": "The first test cases of the best variant.",
     "rollout": "The surrogate, fed its own outputs.",
     "calibration": "On the diagonal, the error bars hold what they promise.",

@@ -1,0 +1,1 @@
+"""Pictures of a field in three dimensions: a shaded surface, or slices."""
