@@ -57,7 +57,7 @@ def test_help_imports_nothing_heavy():
         ("model nothing.nc -o u.nc", "no file matches 'nothing.nc'"),
         ("model points.nc -o u.nc", "The inputs have no variable 'f'"),
         ("model runs.nc -o ./runs.nc", "runs.nc: is also an input"),
-        ("model runs.nc -o u.csv", "u.csv: predictions are written as NetCDF"),
+        ("model runs.nc -o u.txt", "u.txt: its ending chooses the format"),
         ("model runs.nc -o model", "model: is a folder"),
     ],
 )

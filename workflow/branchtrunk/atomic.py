@@ -37,16 +37,37 @@ def replacing(target: Path) -> Iterator[Path]:
         except Unwritable as error:
             raise Unwritable(target if folder in error.target.parents else error.target, error.reason) from None
         with only_writing(target):
-            # Otherwise a machine that loses its power can keep the new name, and lose the content.
-            for each in (path for path in (scratch, *scratch.rglob("*")) if path.is_file()):
-                # Windows syncs only a handle that may write.
-                with each.open("rb+") as file:
-                    os.fsync(file.fileno())
+            _sync(scratch)
             for notify in before_replacing:
                 notify(scratch, target)
             if scratch.is_dir() and target.is_dir():
                 target.replace(folder / f"{target.name}.replaced")
             scratch.replace(target)
+
+
+@contextmanager
+def replacing_files(target: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose files move into the folder of `target` if the block succeeds.
+
+    Those in subfolders move first, since the others may list them.
+    """
+    with _scratch_folder(target) as name:
+        with writing(target, folder := Path(name)):
+            yield folder
+        with only_writing(target):
+            for file in sorted(_sync(folder), key=lambda file: (-len(file.parts), file)):
+                (moved := target.parent / file.relative_to(folder)).parent.mkdir(exist_ok=True)
+                file.replace(moved)
+
+
+def _sync(scratch: Path) -> list[Path]:
+    """Without this, a machine that loses its power can keep a new name and lose the content. Returns the files."""
+    files = [path for path in (scratch, *scratch.rglob("*")) if path.is_file()]
+    for each in files:
+        # Windows syncs only a handle that may write.
+        with each.open("rb+") as file:
+            os.fsync(file.fileno())
+    return files
 
 
 @contextmanager

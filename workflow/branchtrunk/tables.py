@@ -10,11 +10,15 @@ from branchtrunk.atomic import replacing
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+def as_text(text: str) -> str:
+    return f"'{text}" if text.startswith(FORMULA_STARTS) else text
+
+
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]], digits: int = 6) -> None:
     def cell(value: object) -> object:
         if isinstance(value, float):
             return f"{value:.{digits}g}"
-        return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+        return as_text(value) if isinstance(value, str) else value
 
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")

@@ -54,8 +54,8 @@ def run(context: typer.Context, config: Annotated[Path, typer.Argument(help="A s
 def predict(
     model: Model,
     inputs: Annotated[list[str], typer.Argument(help="Files with the inputs. NAME=FILE names a bare array.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The NetCDF file to write.")],
-    at: Annotated[Path | None, typer.Option(help="A file with the coordinates to predict at.")] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write: .nc, .vtu, .vtp, .pvd or .csv.")],
+    at: Annotated[Path | None, typer.Option(help="A file with the coordinates or the mesh to predict at.")] = None,
     steps: Annotated[int | None, typer.Option(help="Roll out: feed the output back this many times.")] = None,
     level: Annotated[
         float | None, typer.Option(help="Add error bars that hold this share of values, such as 0.9.")
@@ -65,19 +65,17 @@ def predict(
     trusted: Trusted = False,
 ) -> None:
     """Predict the outputs for new inputs, at the training points or at others."""
-    from branchtrunk.data.reading.files import File
-    from branchtrunk.surrogate.files import find_inputs, open_inputs, read_points
+    from branchtrunk.data.writing.formats import output_format
 
     with _one_line_errors():
+        if not output.exists():
+            # This is found before torch is imported. What is wrong with a file that exists is said below.
+            output_format(output)
+        from branchtrunk.surrogate.to_file import predict_to
+
+        axes = {name: listed.split(",") for name, _, listed in (text.partition("=") for text in dims or ())}
         surrogate = branchtrunk.load(model, trusted)
-        layout = surrogate.model.layout
-        files = find_inputs(layout, inputs)
-        _check_netcdf(output, [model, *(file.path for file in files), *([at] if at else [])])
-        axes = {name: tuple(listed.split(",")) for name, _, listed in (text.partition("=") for text in dims or ())}
-        with open_inputs(layout, files, axes) as given:
-            notes = surrogate.predict_to(
-                output, given, read_points(layout, File.at(at)) if at else None, steps, level, whole_field
-            )
+        notes = predict_to(surrogate, output, inputs, at, steps, level, whole_field, axes, sources=[model])
     for note in notes:
         typer.echo(note, err=True)
 
@@ -191,5 +189,6 @@ def _check_netcdf(output: Path, sources: list[Path]) -> None:
 
 
 def _check_output(output: Path, sources: list[Path]) -> None:
-    if output.is_file() and any(output.resolve().is_relative_to(source.resolve()) for source in sources):
-        raise UserError(f"{output}: is also an input, and would be lost. Choose another name.")
+    from branchtrunk.ownership.outputs import check_no_input
+
+    check_no_input(output, {source.resolve() for source in sources})

@@ -6,7 +6,7 @@ from it keeps them.
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
@@ -53,6 +53,12 @@ def check_output(target: Path, is_ours: Callable[[Path], bool] = is_our_netcdf, 
             "Choose another name, or delete it."
         )
     check_unused(target, near)
+
+
+def check_no_input(target: Path, inputs: Set[Path]) -> None:
+    """Refuses a target that is one of these resolved paths, or lies in one of them."""
+    if target.is_file() and not inputs.isdisjoint((real := target.resolve(), *real.parents)):
+        raise UserError(f"{target}: is also an input, and would be lost. Choose another name.")
 
 
 def check_unused(file: Path, near: Iterable[Path] = ()) -> None:

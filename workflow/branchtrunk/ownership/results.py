@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from branchtrunk.ownership.checksums import has_checksum
 from branchtrunk.ownership.manifest import Manifest
 from branchtrunk.ownership.recognition import is_recognised, is_results_folder, netcdf_attributes
 
@@ -35,5 +36,7 @@ def _is_result(file: Path, results: Path) -> bool:
         return True
     if file.suffix == ".nc":
         return "branchtrunk_provenance" in netcdf_attributes(file)
+    if has_checksum(file):
+        return True
     sweep = file.with_name("sweep.nc")
     return sweep.exists() and file.name in str(netcdf_attributes(sweep).get("beside", "")).split()

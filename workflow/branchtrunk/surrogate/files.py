@@ -9,7 +9,18 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.config.reading import Reading
+from branchtrunk.data.geometry.cells import CELLS
 from branchtrunk.data.geometry.matching import on_same_points
+from branchtrunk.data.geometry.whole_mesh import (
+    CENTRES,
+    MESH,
+    NODES,
+    is_mesh,
+    placing_axes,
+    stackable,
+    with_cells,
+    with_height,
+)
 from branchtrunk.data.ingestion.assemble import match
 from branchtrunk.data.ingestion.stack import labelled, run_names
 from branchtrunk.data.layout import LAG, Field, Layout
@@ -21,6 +32,7 @@ from branchtrunk.data.reading.request import LINES, Rows, is_unnamed
 from branchtrunk.errors import UserError, listing
 
 NEW = Rows(new=True)
+MESH_FORMATS = ("mesh", "gmsh")
 
 
 def find_inputs(layout: Layout, texts: Sequence[str]) -> list[File]:
@@ -67,16 +79,19 @@ def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str
                     if field.name in dataset.variables and is_unnamed(dataset.variables[field.name])
                 }
             )
+            dataset = with_cells(dataset) if file.format in MESH_FORMATS else dataset
             if len(files) > 1:
                 used = {*wanted, *layout.geometry, layout.sample_dim, *placing}
+                if is_mesh(dataset):
+                    dataset, used = with_height(dataset), used | {*MESH}
                 dataset = load_values(dataset.drop_vars([name for name in dataset.variables if name not in used]))
                 stack.close()
                 for block in (each for each in layout.nodes_first if not each.per_sample):
                     dataset = on_same_points(dataset, first_seen, block)
                 first_seen = dict(dataset.variables) | first_seen
             # A run's mesh is stacked with those of the other runs, whether or not it is an input of the model.
-            held = tuple(name for name in dict.fromkeys(wanted + by_run) if name in dataset.variables) or (str(file),)
-            groups.setdefault(held, []).append((file, dataset))
+            held = tuple(name for name in dict.fromkeys(wanted + by_run) if name in dataset.variables)
+            groups.setdefault(held or ((CELLS,) if is_mesh(dataset) else (str(file),)), []).append((file, dataset))
         brief = len([each for each in groups.values() if len(each) > 1]) > 1
         (first, inputs), *others = ((each[0][0], _stacked(each, layout, brief)) for each in groups.values())
         for file, dataset in others:
@@ -85,27 +100,37 @@ def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str
 
 
 def read_points(layout: Layout, file: File) -> xr.Dataset:
-    """A table lists points, and a bare array has a column for each coordinate."""
-    names = list(dict.fromkeys(name for field in layout.outputs for name in field.coordinates))
-    reading = Reading(sample_dim="point", coordinates=("point",), csv=layout.reading.csv)
-    with open_file(replace(file, name="points"), reading, names, rows=NEW) as dataset:
+    """A table lists points, a bare array has a column for each coordinate, and a mesh file gives its mesh."""
+    placing = [name for field in layout.outputs for name in field.coordinates]
+    # Values at the centres of cells are asked for at x, y and z, like any others.
+    centres = {name: name.removeprefix("cell_") for name in placing if name in CENTRES}
+    names = list(dict.fromkeys(centres.get(name, name) for name in placing))
+    reading = Reading(sample_dim="point", coordinates=("point",), csv=layout.reading.csv, blocks=layout.reading.blocks)
+    with open_file(replace(file, name="points"), reading, [*names, *centres], rows=NEW) as dataset:
+        if file.format in MESH_FORMATS:
+            dataset = with_cells(dataset.drop_vars([name for name in dataset.variables if name not in (*MESH, *names)]))
         points = load_values(dataset)
-    _check_filled(file, points, [*names, "points"])
+    _check_filled(file, points, [*names, *centres, "points"])
     points.attrs.pop(LINES, None)
     if "points" in points and is_unnamed(array := points.variables["points"]):
         if (array.shape[1:] or (1,)) != (len(names),):
             raise UserError(
                 f"{file}: has the shape {array.shape}, but needs a row for each point and the columns {names}."
             )
-        return xr.Dataset(
+        points = xr.Dataset(
             {name: ("point", each) for name, each in zip(names, array.values.reshape(-1, len(names)).T, strict=True)}
         )
-    return points.assign(
+    points = points.assign(
         {
             name: ("point", points[name].values.ravel())
-            for name in names
+            for name in (*names, *centres)
             if name in points and is_unnamed(points.variables[name])
         }
+    )
+    if {*centres} & {*points.variables}:
+        return points
+    return points.assign(
+        {name: points.variables[own].to_base_variable() for name, own in centres.items() if own in points}
     )
 
 
@@ -188,6 +213,8 @@ def _stacked(parts: list[tuple[File, xr.Dataset]], layout: Layout, brief: bool) 
     runs = [
         labelled(each.reset_coords(), dim, name) for (_, each), name in zip(parts, run_names(files, brief), strict=True)
     ]
+    if all(map(is_mesh, runs)) and _have_own_meshes(runs, layout):
+        runs, varying = stackable(runs), [*varying, *MESH]
     runs = evened(runs, layout)
     try:
         return xr.concat(
@@ -204,3 +231,10 @@ def _stacked(parts: list[tuple[File, xr.Dataset]], layout: Layout, brief: bool) 
         raise UserError(
             f"{files[0]} and the files after it differ in their points or units ({reason}). Predict them one at a time."
         ) from None
+
+
+def _have_own_meshes(runs: list[xr.Dataset], layout: Layout) -> bool:
+    """Runs may differ in their meshes, unless an input lies on a mesh that all samples share."""
+    fixed = [field for field in layout.inputs if not any(block.per_sample for block in field.blocks)]
+    differ = (not each.variables[name].equals(runs[0].variables[name]) for each in runs for name in (*NODES, CELLS))
+    return not placing_axes(fixed) and (any(block.per_sample for block in layout.blocks) or any(differ))

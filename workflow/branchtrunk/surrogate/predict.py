@@ -1,6 +1,8 @@
 """The one prediction path, for users and for `evaluate` alike."""
 
+from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -12,6 +14,7 @@ from branchtrunk.data.layout import FLAG
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.bands import Level
 from branchtrunk.surrogate.forward import forward
+from branchtrunk.surrogate.given_mesh import checked_at, checked_inputs
 from branchtrunk.surrogate.gradient import Wanted, gradient
 from branchtrunk.surrogate.on_cloud import OnCloud
 from branchtrunk.surrogate.placement import Interpolated, InterpolatedBySample, Placement
@@ -21,8 +24,10 @@ from branchtrunk.surrogate.regrid import regridded, with_coarse_trust
 from branchtrunk.surrogate.resampling import on_training_axes
 from branchtrunk.surrogate.result import Result
 from branchtrunk.surrogate.sensors import Readings, check_meshes, in_training_order, read_sensors, sample_dimension
-from branchtrunk.surrogate.stream import write_in_pieces
+from branchtrunk.surrogate.stream import Pieces
 from branchtrunk.surrogate.trained import Trained
+
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 class Surrogate:
@@ -56,6 +61,7 @@ class Surrogate:
         real parts bound its real part, and their imaginary parts its imaginary part.
         """
         _check_types(inputs, at)
+        inputs, at = self._checked(inputs, at)
         band = _level(level, whole_field)
         if is_record(self.model.layout, inputs):
             return over_record(self.model.layout, inputs, partial(self._predict, at=at, level=band))
@@ -81,51 +87,53 @@ class Surrogate:
     def predict_to(
         self,
         path: str | PathLike[str],
-        inputs: xr.Dataset,
-        at: xr.Dataset | None = None,
+        inputs: xr.Dataset | Paths,
+        at: xr.Dataset | str | PathLike[str] | None = None,
         steps: int | None = None,
         level: float | None = None,
         whole_field: bool = False,
     ) -> list[str]:
-        """Like `predict`, or with `steps` like `rollout`, but to a NetCDF file and in bounded memory.
+        """Like `predict`, or with `steps` like `rollout`, but to a file and in bounded memory.
 
-        Returns what the caller should be told about the result.
+        The ending chooses the format: .nc, .vtu, .vtp, .pvd or .csv. All but NetCDF get a file for each sample.
+        `inputs` and `at` may name files, as they do for the command. Returns what the caller should be told.
         """
+        # Imported by name, so that an edit to a reader or a writer does not make every evaluation stale.
+        write = import_module("branchtrunk.surrogate.to_file").predict_to
+        return write(self, Path(path), inputs, at, steps, level, whole_field)
+
+    def pieces(
+        self, inputs: xr.Dataset, at: xr.Dataset | None, steps: int | None, level: float | None, whole_field: bool
+    ) -> Pieces:
+        """Return a prediction or a rollout that is worked out a few samples at a time."""
         _check_types(inputs, at)
         if steps is not None and at is not None:
             raise UserError("A rollout stays at the training points, so it cannot be asked at others.")
         if (band := _level(level, whole_field)) and steps is not None:
             raise UserError("Error bars are calibrated on one step, so a rollout has none.")
-        layout, interpolated, shared = self.model.layout, set[str](), list[Result]()
+        inputs, at = self._checked(inputs, at)
+        layout, shared = self.model.layout, list[Result]()
         if record := is_record(layout, inputs):
             assert layout.window
             dim = layout.sample_dim if layout.sample_dim in {*inputs.dims} - {layout.window.along} else None
         elif (dim := sample_dimension(self.model, in_training_order(self.model, inputs))) and at is not None:
             at = checked_points(self.model, at, inputs, dim)
 
-        def piece(span: slice) -> xr.Dataset:
-            given, points = (
-                each.isel({dim: span}) if each is not None and dim in each.dims else each for each in (inputs, at)
-            )
-            assert given is not None
-            fields = (
-                self.rollout(given, steps)
-                if steps is not None
-                else self.predict(given, points, level, whole_field)
+        def piece(given: xr.Dataset, points: xr.Dataset | None) -> xr.Dataset:
+            if steps is not None:
+                return self.rollout(given, steps)
+            return (
+                self.predict(given, points, level, whole_field)
                 if record
                 else self._predict(given, points, shared, band)
             )
-            interpolated.update(fields.attrs.values())
-            return fields.assign_attrs(self.model.file_attrs)
 
-        flags = write_in_pieces(piece, inputs, dim, Path(path))
-        notes = [f"Interpolated to the training sensors: {names}." for names in interpolated]
-        notes += [flagged_note(*flags.pop(FLAG))] if FLAG in flags else []
-        return notes + [
-            f"{count} points lie outside the trained domain, and are NaN: see {name}."
-            for name, (count, _) in flags.items()
-            if count
-        ]
+        return Pieces(piece, inputs, at, dim, self.model.file_attrs)
+
+    def _checked(self, inputs: xr.Dataset, at: xr.Dataset | None) -> tuple[xr.Dataset, xr.Dataset | None]:
+        if not self._guarded:
+            return inputs, at
+        return checked_inputs(self.model, inputs), None if at is None else checked_at(self.model, at)
 
     def _predict(
         self, inputs: xr.Dataset, at: xr.Dataset | None, kept: list[Result] | None = None, level: Level | None = None

@@ -1,0 +1,1 @@
+"""Writes fields as files for other programs: VTK files for ParaView, and CSV tables."""
