@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from branchtrunk.data.geometry.shapes import TRIANGLE
+from branchtrunk.data.geometry.topology import Cells
 from branchtrunk.data.layout import Block
 from branchtrunk.surrogate.interpolation import Interpolation
 from branchtrunk.surrogate.stencils import Nodes
@@ -14,7 +16,11 @@ def axis(x, period=None):
 def mesh(cells):
     data = ring()
     block = Block(kind="mesh", dims=("node",), shape=data.x.shape, coordinates=("x", "y"))
-    return Nodes(block, np.column_stack([data.x, data.y]), data.triangles.values if cells else None)
+    return Nodes(
+        block,
+        np.column_stack([data.x, data.y]),
+        Cells(data.triangles.values, np.full(len(data.triangles), TRIANGLE)) if cells else None,
+    )
 
 
 @pytest.mark.parametrize("period", [None, 2 * np.pi])

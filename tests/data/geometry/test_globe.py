@@ -87,3 +87,72 @@ def test_nor_has_a_mesh_across_the_date_line(tmp_path, make):
     assert error(model.predict(data).u, data.u) < 0.3
     found = model.predict(data, at=xr.Dataset({"lon": ("p", [179.9, -179.9, 0]), "lat": ("p", [0.75] * 3)}))
     assert found.u.isnull().any("run").values.tolist() == [False, False, True]
+
+
+def test_a_curvilinear_grid_is_weighted_like_the_regular_one_that_it_is_a_rotation_of(tmp_path):
+    east, north = np.meshgrid(np.radians(np.arange(-40, 41, 5)), np.radians(np.arange(-10, 71, 5)))
+    x, y, z = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    x, z = 0.8 * x - 0.6 * z, 0.6 * x + 0.8 * z
+    a, dims = np.random.default_rng(0).normal(size=(30, 1, 1)), ("row", "column")
+    data = xr.Dataset(
+        {"f": ("run", a.ravel()), "u": (("run", *dims), a * z)},
+        {"lon": (dims, np.degrees(np.arctan2(y, x))), "lat": (dims, np.degrees(np.arcsin(z)))},
+    )
+    samples = ingested(data, tmp_path)
+    np.testing.assert_allclose(
+        samples.areas(samples.layout.outputs[0]), np.cos(north).ravel() / np.cos(north).mean(), rtol=0.01
+    )
+
+
+def ugrid(centres):
+    """A belt round the globe up to 80° north. Its faces are counted from 1, and the first two are one hexagon."""
+    east, north = (each.ravel() for each in np.meshgrid(np.arange(-175.0, 180, 10), np.arange(0.0, 81, 10)))
+    node = np.arange(east.size).reshape(9, 36)
+    right = np.roll(node, -1, axis=1)
+    faces = np.stack([node[:-1], right[:-1], right[1:], node[1:]], axis=2).reshape(-1, 4)
+    middle = north[faces].mean(axis=1)[1:]
+    faces = np.vstack([[0, 1, 2, 38, 37, 36], np.pad(faces[2:], [(0, 0), (0, 2)], constant_values=-1000)])
+    a = np.random.default_rng(0).normal(size=(30, 1))
+    mesh = {"cf_role": "mesh_topology", "face_node_connectivity": "face_nodes", "node_coordinates": "node_x node_y"}
+    data = xr.Dataset(
+        {
+            "mesh": (
+                (),
+                0,
+                mesh | {"face_dimension": "face"} | {"face_coordinates": "face_y face_x"} if centres else mesh,
+            ),
+            "face_nodes": (("face", "most"), faces + 1, {"start_index": 1, "_FillValue": -999}),
+            "node_x": ("node", east, {"units": "degrees_east"}),
+            "node_y": ("node", north, {"units": "degrees_north"}),
+            "f": ("run", a.ravel()),
+            "u": (("run", "face"), a * np.sin(np.radians(middle))),
+            "v": (("run", "node"), a * np.sin(np.radians(north))),
+        }
+    )
+    if not centres:
+        return data, middle
+    return data.assign(
+        face_nodes=data.face_nodes.T,
+        face_y=("face", middle, data.node_y.attrs),
+        face_x=("face", east[faces[:, 0]] + np.where(faces[:, 5] < 0, 5, 10), data.node_x.attrs),
+    ), middle
+
+
+@pytest.mark.parametrize("centres", [True, False])
+def test_ugrid_faces_and_nodes_are_weighted_by_area_and_have_no_seam(tmp_path, centres):
+    data, middle = ugrid(centres)
+    samples = ingested(data, tmp_path, outputs=["u", "v"])
+    faces, nodes = samples.layout.outputs
+    assert faces.blocks[0].centred
+    expected = np.cos(np.radians(middle)) * (1 + (np.arange(len(middle)) == 0))
+    np.testing.assert_allclose(samples.areas(faces), expected / expected.mean(), rtol=0.02)
+    # The mean of the sine of the latitude over a belt is that of its two ends.
+    mean = np.average(np.sin(np.radians(data.node_y)), weights=samples.areas(nodes))
+    assert mean == pytest.approx(np.sin(np.radians(80)) / 2, rel=0.01)
+    east, north = np.array([179, -178, 3, -168, 0]), np.array([33, 52, 78, 2, 87.0])
+    names = {name: east if name.endswith("x") else north for field in (faces, nodes) for name in field.coordinates}
+    found = surrogate(samples, "linear").predict(
+        xr.Dataset({"f": 1.0}), xr.Dataset({name: ("point", each) for name, each in names.items()})
+    )
+    for name in "uv":
+        np.testing.assert_allclose(found[name], np.where(north < 80, np.sin(np.radians(north)), np.nan), atol=0.01)

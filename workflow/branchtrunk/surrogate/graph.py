@@ -12,7 +12,7 @@ from branchtrunk.surrogate.along_axis import Axis
 from branchtrunk.surrogate.buckets import Buckets
 from branchtrunk.surrogate.namespace import with_tensors
 from branchtrunk.surrogate.on_cloud import cloud_box
-from branchtrunk.surrogate.on_mesh import Mesh
+from branchtrunk.surrogate.on_mesh import Mesh, domain_of
 from branchtrunk.surrogate.scattered import as_rows, set_blocks, spread
 from branchtrunk.surrogate.stencils import Nodes, Stencil
 from branchtrunk.surrogate.trained import Trained
@@ -52,11 +52,11 @@ class Graph(nn.Module):
         self.boxes = {field.name: torch.tensor(cloud_box(model, field)) for field in asked if field.on_cloud}
         self.holed = {name for name, each in model.scales.items() if np.isnan(each.centre).any()}
         self.blocks: dict[Block, Buckets | Axis] = {
-            block: Buckets(Mesh(nodes)) if len(block.coordinates) > 1 else with_tensors(Axis(nodes))
+            block: Buckets(domain) if isinstance(domain, Mesh) else with_tensors(domain)
             for field in asked
             if not field.on_cloud
             for block in field.blocks
-            for nodes in [Nodes.of(block, model.geometry)]
+            for domain in [domain_of(Nodes.of(block, model.geometry))]
         }
         with torch.no_grad():
             self.bases = [
@@ -131,13 +131,19 @@ class Graph(nn.Module):
         return self.network.trunk(output, self.network.locate(output, unit))
 
     def _interpolated(self, field: Field, values: Tensor, points: dict[str, Tensor]) -> Tensor:
+        domains = [self.blocks[block] for block in field.blocks]
+        values = values.unflatten(2, [block.size for block in field.blocks])
+        for axis, domain in enumerate(domains, start=2):
+            values = domain.extended(values, axis) if isinstance(domain, Buckets) else values
+        values = values.flatten(2)
+
         def moved(cubic: bool) -> Tensor:
             columns = ([points[name] for name in block.coordinates] for block in field.blocks)
             stencil = reduce(
                 Stencil.times,
                 (
-                    self.blocks[block].stencil(each[0] if len(each) == 1 else torch.stack(each, 1), cubic)
-                    for block, each in zip(field.blocks, columns, strict=True)
+                    domain.stencil(each[0] if isinstance(domain, Axis) else torch.stack(each, 1), cubic)
+                    for domain, each in zip(domains, columns, strict=True)
                 ),
             )
             read = torch.where(stencil.weights != 0, values[:, :, stencil.nodes] * stencil.weights, 0.0)

@@ -7,7 +7,8 @@ import torch
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.geometry.cells import cells_by_sample, filling
+from branchtrunk.data.geometry.cells import cells_by_sample, node_points
+from branchtrunk.data.geometry.globe import globe_axes
 from branchtrunk.data.layout import Field
 from branchtrunk.data.units import like_coordinates
 from branchtrunk.errors import UserError
@@ -40,8 +41,10 @@ class OnCloud(Placement):
         low, high = cloud_box(model, self.field)
         self._beyond = np.maximum(low - query.points, query.points - high) / np.where(high > low, high - low, 1)
         self.outside = (self._beyond > 0).any(axis=-1)
-        if not query.native:
-            self.outside = self.outside | self._off_mesh()
+        if not query.native and (off_mesh := self._off_mesh()) is not None:
+            # The box around the centres of cells ends before their walls do.
+            boxed = [not block.centred for block in self.field.blocks for _ in block.coordinates]
+            self.outside = off_mesh | (self._beyond[..., boxed] > 0).any(axis=-1)
         # A sample's own nodes lie in its domain, wherever that is.
         self._unknown = np.isnan(query.points).any(axis=-1) | (self.outside & (not query.native))
 
@@ -60,30 +63,30 @@ class OnCloud(Placement):
                 "too far from all the points of training."
             )
 
-    def _off_mesh(self) -> np.ndarray | bool:
+    def _off_mesh(self) -> np.ndarray | None:
         """`(sample, point)`, where the inputs bring each sample's cells."""
         [block, *_], inputs, dim = (
             [each for each in self.field.blocks if each.kind == "cloud"],
             self._inputs,
             self._sample_dim,
         )
-        if not all(name in inputs.variables for name in (*block.coordinates, block.cells)):
-            return False
+        if not all(
+            name in inputs.variables for name in (*block.coordinates, block.cells, *(block.nodes * block.centred))
+        ):
+            return None
         block = block.model_copy(update={"shape": (inputs.sizes[block.dims[0]],)})
         count, first = inputs.sizes.get(dim, 1), self.field.coordinates.index(block.coordinates[0])
         cells = cells_by_sample(block, cast(Variables, inputs.variables), dim)
-        nodes = block_points(block, like_coordinates(block.coordinates, inputs.variables, self.model.geometry), dim)
+        own = block_points(block, like_coordinates(block.coordinates, inputs.variables, self.model.geometry), dim)
+        nodes = node_points(block, cast(Variables, inputs.variables), dim) if block.centred else own
+        assert nodes is not None
         targets = self.query.points[..., first : first + len(block.coordinates)]
-        outside = np.zeros((count, targets.shape[-2]), dtype=bool)
-        arrays = (np.broadcast_to(each, (count, *each.shape[-2:])) for each in (nodes, targets))
-        for row, joined, own, asked in zip(outside, cells, *arrays, strict=False):
-            simplices = filling(block, joined)
-            if simplices is not None:
-                row[:] = (
-                    Mesh(Nodes(block, np.where(np.isnan(own), own[simplices[0, 0]], own), simplices))
-                    .stencil(asked)
-                    .outside
-                )
+        outside = np.broadcast_to(self.outside, (count, targets.shape[-2])).copy()
+        globe = globe_axes(block.coordinates, self.model.geometry)
+        arrays = (np.broadcast_to(each, (count, *each.shape[-2:])) for each in (own, nodes, targets))
+        for row, joined, points, corners, asked in zip(outside, cells, *arrays, strict=False):
+            if joined and (mesh := Mesh(Nodes(block, points, joined, corners, globe))).has_cells:
+                row[:] = mesh.stencil(asked).outside
         return outside
 
     def finish(self, scaled: np.ndarray, samples: slice, result: np.ndarray) -> None:

@@ -1,84 +1,125 @@
-"""Interpolation on a mesh, linear in each cell."""
+"""Interpolation on a mesh, linear in each of the simplices that its cells are cut into."""
 
 from functools import cached_property
 
 import numpy as np
 import scipy
 
+from branchtrunk.data.geometry.boxes import BoxTree
+from branchtrunk.data.geometry.globe import on_sphere
 from branchtrunk.errors import UserError
+from branchtrunk.surrogate.along_axis import Axis
+from branchtrunk.surrogate.barycentric import CELL_MARGIN, Simplices
+from branchtrunk.surrogate.division import Centred, Division, divided
 from branchtrunk.surrogate.namespace import Array, namespace
 from branchtrunk.surrogate.stencils import SAME_POINT, Nodes, Stencil
 
-# A point may lie this far outside a cell, as a share of its height, since cells cut curved edges.
-CELL_MARGIN = 0.2
-# The numbers of nearby cells that are tried in turn.
-SEARCH_WIDTHS = (6, 48, 384)
-
 
 class Mesh:
-    """It works in the unit box around its nodes."""
+    """It works in the unit box around its nodes. Its stencils read all its `points`: see `extension`."""
 
     def __init__(self, source: Nodes) -> None:
-        self.source = source
-        self.low, self.extent = source.points.min(axis=0), np.ptp(source.points, axis=0)
-        self.extent[self.extent == 0] = self.extent.max() or 1
-        self.points = (source.points - self.low) / self.extent
+        self.source, self.division = source, divided(source)
+        points = self.division.points
+        self.centred, self.embedded = isinstance(self.division, Centred), self.division.dimension < points.shape[1]
+        self.has_cells = type(self.division) is not Division
+        self.low = np.nanmin(points, axis=0)
+        self.extent = np.nanmax(points, axis=0) - self.low
+        # Distances from a surface must keep their proportions.
+        self.extent[(self.extent == 0) | self.embedded] = self.extent.max() or 1
+        # The padding of a cloud lies where no target does.
+        self.points = np.nan_to_num((points - self.low) / self.extent, nan=-2)
 
     def stencil(self, targets: np.ndarray) -> Stencil:
-        """For `(point, axis)`. A target on a node needs no cell."""
+        """For `(point, axis)`. A target on a point that has a value needs no cell."""
         targets, boxed = self.in_box(targets)
-        distance, nearest = scipy.spatial.KDTree(self.points).query(targets)
-        nodes = np.repeat(nearest[:, None], self.points.shape[1] + 1, axis=1)
+        valued = scipy.spatial.KDTree(self.points[: len(self.source.points)], balanced_tree=False)
+        distance, nearest = valued.query(targets, distance_upper_bound=2 * SAME_POINT)
+        outside = distance > SAME_POINT
+        nodes = np.repeat(np.where(outside, 0, nearest)[:, None], self.division.dimension + 1, axis=1)
         weights = np.zeros(nodes.shape)
         weights[:, 0] = 1
-        outside = distance > SAME_POINT
         if len(between := np.flatnonzero(outside & boxed)):
-            nodes[between], weights[between] = self._locate(targets[between])
-            outside[between] = weights[between].min(axis=1) < -CELL_MARGIN
+            nodes[between], weights[between], fits = self._locate(targets[between])
+            outside[between] = fits < -CELL_MARGIN
         return Stencil(nodes, weights, outside, len(self.points))
+
+    def beside_gaps(self, stencil: Stencil) -> Stencil:
+        """Return the stencil to use where this one reads a missing value: a cell then has its own value all over."""
+        if not self.centred:
+            return stencil
+        ones = namespace(stencil.weights).ones_like(stencil.weights[:, :1])
+        return Stencil(stencil.nodes[:, :1], ones, stencil.outside, stencil.size)
+
+    def extension(self, read: np.ndarray) -> scipy.sparse.csr_array | None:
+        """`(point, point with a value)`: gives values to the further points that are `read`. None if it has none."""
+        count = len(self.source.points)
+        if count == len(self.points):
+            return None
+        wanted = np.flatnonzero(np.bincount(read.ravel(), minlength=count)[count:])
+        shape, ones = (len(self.points) - count, len(wanted)), np.ones(len(wanted))
+        placed = scipy.sparse.csr_array((ones, (wanted, np.arange(len(wanted)))), shape)
+        derived = placed @ self.division.derived(wanted + count) if len(wanted) else (shape[0], count)
+        return scipy.sparse.vstack([scipy.sparse.eye_array(count), scipy.sparse.csr_array(derived)], format="csr")
 
     def in_box(self, targets: Array) -> tuple[Array, Array]:
         """The targets in the units of the box, and which lie near it. The others, and NaN, become -1."""
-        xp, targets = namespace(targets), (targets - self.low) / self.extent
+        xp = namespace(targets)
+        if self.division.sphere:
+            longitude, latitude = (targets[:, axis] for axis in self.division.sphere)
+            targets = on_sphere(longitude, xp.where(abs(latitude) <= 90, latitude, np.nan), xp)
+        targets = (targets - self.low) / self.extent
         boxed = ((targets > -CELL_MARGIN) & (targets < 1 + CELL_MARGIN)).all(1)
         return xp.where(boxed[:, None], targets, -1.0), boxed
 
-    def deepest(self, targets: Array, candidates: Array) -> tuple[Array, Array]:
-        """Of each target's `(point, candidate)` cells: the corners and weights of the one that it lies deepest in."""
-        xp, inverse = namespace(targets), self.inverse[candidates]
-        barycentric = (targets[:, None, :, None] * inverse[:, :, :-1]).sum(2) + inverse[:, :, -1]
-        best = xp.arange(targets.shape[0]), xp.amin(barycentric, 2).argmax(1)
-        weights = barycentric[best]
-        # On an edge, the far corner's rounding error must not pass on a NaN.
-        return self.cells[candidates[best]], xp.where(abs(weights) < 1e-12, 0.0, weights)
+    def simplices(self, rows: np.ndarray, seams: bool = True) -> tuple[Simplices, np.ndarray]:
+        """Those of some cells, without any that are flat, and for each its position in `rows`."""
+        parts = [self.division.simplices(rows), *([self.division.seams(rows)] if seams else [])]
+        corners, owners = map(np.concatenate, zip(*parts, strict=True))
+        closing, bulges = np.arange(len(corners)) >= len(parts[0][0]), self.division.bulges(rows, self.points)[owners]
+        found, kept = Simplices.of(self.points, corners.astype(np.int64), closing, bulges)
+        return found, owners[kept]
+
+    def bounds(self, corners: np.ndarray, margin: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The boxes around `(cell, corner)`, and with `margin` around all that counts as lying in them."""
+        low, high = self.points[corners[:, 0]], self.points[corners[:, 0]]
+        for column in corners.T[1:]:
+            corner = self.points[np.where(column >= 0, column, corners[:, 0])]
+            low, high = np.minimum(low, corner), np.maximum(high, corner)
+        reach = self.division.dimension * CELL_MARGIN * (high - low) if margin else 1e-12
+        if margin and self.embedded:
+            reach += CELL_MARGIN * np.linalg.norm(high - low, axis=1, keepdims=True)
+        return low - reach, high + reach
 
     @cached_property
     def cells(self) -> np.ndarray:
-        """Those of the mesh, or else Delaunay's, without any that are flat."""
-        points, given = self.points, self.source.simplices
-        try:
-            cells = scipy.spatial.Delaunay(points).simplices if given is None else given
-            cells = cells[np.abs(np.linalg.det(points[cells[:, 1:]] - points[cells[:, :1]])) > 1e-16]
-        except scipy.spatial.QhullError:
-            cells = np.empty(0)
-        if not len(cells):
+        """See `Division.corners`."""
+        if not len(self.division.corners):
             raise UserError(
                 f"The points at {self.source.block.coordinates} enclose no area or volume, so nothing is between them."
             )
-        return cells.astype(np.int64)
+        return self.division.corners
 
-    @cached_property
-    def inverse(self) -> np.ndarray:
-        """`(cell, axis + 1, corner)`: from a point, with a 1 appended, to its barycentric coordinates."""
-        return np.linalg.inv(np.concatenate([self.points[self.cells], np.ones((*self.cells.shape, 1))], axis=2))
+    def _locate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        nodes = np.zeros((len(targets), self.division.dimension + 1), dtype=int)
+        weights, best = np.zeros(nodes.shape), np.full(len(targets), -np.inf)
+        # Most targets lie within a cell, and few cells have them in their own box.
+        for margin in (True,) if self.embedded else (False, True):
+            if not len(unplaced := np.flatnonzero(best < -SAME_POINT)):
+                break
+            for rows, cells in BoxTree(*self.bounds(self.cells, margin)).holding(targets[unplaced]):
+                simplices, owners = self.simplices(cells)
+                rows = unplaced[rows[owners]]
+                found, fits = simplices.place(targets[rows], slice(None))
+                np.maximum.at(best, rows, fits)
+                won = fits == best[rows]
+                nodes[rows[won]], weights[rows[won]] = simplices.corners[won], found[won]
+        return nodes, weights, best
 
-    def _locate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        tree = scipy.spatial.KDTree(self.points[self.cells].mean(axis=1))
-        nodes = np.zeros((len(targets), self.cells.shape[1]), dtype=int)
-        weights = np.full(nodes.shape, -1.0)
-        for width in SEARCH_WIDTHS:
-            unplaced = np.flatnonzero(weights.min(axis=1) < -SAME_POINT)
-            for rows in np.array_split(unplaced, 1 + len(unplaced) * width // 2**19):
-                near = tree.query(targets[rows], k=list(range(1, min(width, len(self.cells)) + 1)))[1]
-                nodes[rows], weights[rows] = self.deepest(targets[rows], near)
-        return nodes, weights
+
+def domain_of(source: Nodes) -> Axis | Mesh:
+    """Points along one coordinate are an axis, unless cells say where it ends and where it has gaps."""
+    if len(source.block.coordinates) > 1:
+        return Mesh(source)
+    mesh = Mesh(source) if source.cells else None
+    return mesh if mesh and mesh.has_cells else Axis(source)

@@ -9,7 +9,9 @@ import torch
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points, field_points
+from branchtrunk.data.geometry.cells import node_points
 from branchtrunk.data.units import like_coordinates
+from branchtrunk.errors import UserError
 from branchtrunk.surrogate.interpolation import Interpolation
 from branchtrunk.surrogate.namespace import with_tensors
 from branchtrunk.surrogate.query import Query
@@ -100,17 +102,20 @@ class InterpolatedBySample(Placement):
         nodes, points = self._nodes(), self.query.points
         for sample in range(len(self.outside))[samples]:
             own = cast(Variables, self._inputs.isel({self._sample_dim: sample}, missing_dims="ignore").variables)
-            moved = [
-                replace(
-                    each,
-                    points=block_points(
-                        each.block, like_coordinates(each.block.coordinates, own, self.model.geometry), ""
-                    ),
-                )
-                if each.block.per_sample
-                else each
-                for each in nodes
-            ]
+            moved = [self._moved(each, own) if each.block.per_sample else each for each in nodes]
             interpolation = Interpolation(moved, points[sample] if points.ndim == 3 else points)
             self.outside[sample] = interpolation.outside
             yield interpolation
+
+    def _moved(self, mean: Nodes, own: Variables) -> Nodes:
+        block = mean.block
+        points = block_points(block, like_coordinates(block.coordinates, own, self.model.geometry), "")
+        if not block.centred:
+            return replace(mean, points=points)
+        if missing := [name for name in block.nodes if name not in own]:
+            raise UserError(
+                f"The inputs need the nodes' coordinate '{missing[0]}', to place '{self.field.name}' between the "
+                "centres of each sample's cells."
+            )
+        nodes = node_points(block, like_coordinates(block.nodes, own, self.model.geometry), "")
+        return replace(mean, points=points, nodes=nodes)

@@ -8,6 +8,7 @@ import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points
 from branchtrunk.data.encoding import along_last
+from branchtrunk.data.geometry.cells import stored_topology
 from branchtrunk.data.geometry.matching import matching_order
 from branchtrunk.data.layout import Block, Field
 from branchtrunk.data.reading.missing import masked
@@ -78,7 +79,8 @@ def _to_sensors(
             return None
         if len(block.dims) == 1:
             given = {name: model.geometry[name][np.argsort(order)] for name in names}
-    nodes = Nodes.of(block.model_copy(update={"shape": shape}), given)
+    own = block.model_copy(update={"shape": shape})
+    nodes = Nodes.of(own, given | (_own_cells(own, variables) if order is None else {}))
     interpolation = Interpolation([nodes], block_points(block, model.geometry, sample_dim))
     if interpolation.outside.any():
         name = block.coordinates[0]
@@ -89,3 +91,16 @@ def _to_sensors(
             f"along {listing(block.coordinates)}, and is never extrapolated. {spans}."
         )
     return interpolation
+
+
+def _own_cells(block: Block, variables: Variables) -> dict[str, xr.Variable]:
+    """Return the cells and the nodes of the inputs' mesh, if they have one that fits their points."""
+    if not (block.cells and block.cell_types) or not all(name in variables for name in block.nodes):
+        return {}
+    found = {name: variables[name] for name in block.topology if name in variables}
+    if not {block.cells, block.cell_types} <= {*found} or found[block.cells].ndim != 2:
+        return {}
+    if any(found[name].ndim != 1 for name in block.nodes if name in found):
+        return {}
+    nodes = variables[(block.nodes or block.coordinates)[0]].size
+    return found | stored_topology(block, found, "") if found[block.cells].max() < nodes else {}

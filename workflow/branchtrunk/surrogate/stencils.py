@@ -7,7 +7,9 @@ import numpy as np
 import scipy  # Its submodules load on first use, which most predictions never make.
 
 from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.geometry.cells import block_simplices
+from branchtrunk.data.geometry.cells import block_cells, node_points
+from branchtrunk.data.geometry.globe import globe_axes
+from branchtrunk.data.geometry.topology import Cells
 from branchtrunk.data.layout import Block
 from branchtrunk.surrogate.namespace import Array
 
@@ -20,12 +22,18 @@ class Nodes:
     block: Block
     points: np.ndarray
     """`(node, axis)`"""
-    simplices: np.ndarray | None = None
+    cells: Cells | None = None
+    nodes: np.ndarray | None = None
+    """`(node, axis)`: what the cells join, if the points are their centres."""
+    globe: tuple[int, int] | None = None
+    """The axes of longitude and latitude."""
 
     @classmethod
     def of(cls, block: Block, variables: Variables) -> Self:
         """For variables without a sample dimension."""
-        return cls(block, block_points(block, variables, ""), block_simplices(block, variables))
+        nodes = node_points(block, variables, "") if block.centred else None
+        points, cells = block_points(block, variables, ""), block_cells(block, variables)
+        return cls(block, points, cells, nodes, globe_axes(block.coordinates, variables))
 
 
 @dataclass(frozen=True)

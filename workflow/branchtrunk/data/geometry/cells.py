@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 import xarray as xr
 
+from branchtrunk.data.arrays import block_points, positions
 from branchtrunk.data.geometry.shapes import EMPTY, QUAD, TETRA, TRIANGLE
 from branchtrunk.data.geometry.topology import Cells
 from branchtrunk.data.layout import Block
@@ -17,6 +18,8 @@ ROLE = "face_node_connectivity"
 CELL_ATTRS = {"cf_role": ROLE, "start_index": 0}
 # What the readers of mesh files call the variables of `Block`, and the attribute that names the blocks.
 CELLS, TYPES, BLOCKS, BLOCK_NAMES = "cells", "cell_type", "cell_block", "flag_meanings"
+# The attribute of `TYPES` that names the coordinates of the nodes, where they are not `x`, `y` and `z`.
+NODE_NAMES = "node_coordinates"
 # Tetrahedra list about 24 corners for each node, and triangles 6.
 MOST_PER_NODE = 40
 
@@ -142,6 +145,17 @@ def cells_by_sample(block: Block, variables: Mapping[str, xr.Variable], sample_d
     count = max((len(each) for each in stored.values()), default=1)
     own = (block_cells(block, {name: each[k % len(each)] for name, each in stored.items()}) for k in range(count))
     return own if count > 1 else repeat(next(own))
+
+
+def node_points(block: Block, variables: Mapping[str, xr.Variable], sample_dim: str) -> np.ndarray | None:
+    """`([sample,] node, axis)`: all the coordinates of the nodes that the cells join, if they are given."""
+    names = block.nodes or block.coordinates
+    if not all(name in variables for name in names):
+        return None
+    if not block.nodes:
+        return block_points(block, variables, sample_dim)
+    sizes = {str(dim): size for dim, size in variables[names[0]].sizes.items() if dim != sample_dim}
+    return positions(names, variables, sizes, sample_dim)
 
 
 def filling(block: Block, cells: Cells | None) -> np.ndarray | None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.geometry.cells import cells_by_sample, filling
-from branchtrunk.data.geometry.globe import bands, is_latitude
-from branchtrunk.data.geometry.topology import simplex_sizes
+from branchtrunk.data.arrays import Variables
+from branchtrunk.data.geometry.cells import cells_by_sample, node_points
+from branchtrunk.data.geometry.globe import bands, globe_axes, is_latitude, mesh_areas, on_sphere
+from branchtrunk.data.geometry.sizes import point_sizes
 from branchtrunk.data.layout import Block, Field
 
 
@@ -35,13 +35,17 @@ def _on_axis(block: Block, variables: Variables) -> np.ndarray:
 
 
 def _on_mesh(block: Block, variables: Variables, sample_dim: str) -> np.ndarray:
-    """Each corner has an equal part of its cells."""
-    points = block_points(block, variables, sample_dim).reshape(-1, block.size, len(block.coordinates))
-    shares = np.ones(points.shape[:2])
-    for sample, (nodes, cells) in enumerate(zip(points, cells_by_sample(block, variables, sample_dim), strict=False)):
-        simplices = filling(block, cells)
-        if simplices is not None:
-            sizes = simplex_sizes(nodes, simplices)
-            # A node that no cell has can still be asked for alone.
-            shares[sample] = np.bincount(simplices.ravel(), sizes.repeat(simplices.shape[1]), block.size) + 1e-300
-    return shares
+    """By the true sizes of its cells, which on the globe are their areas on the sphere."""
+    if (points := node_points(block, variables, sample_dim)) is None:
+        return np.ones((1, block.size))
+    points = points.reshape(-1, *points.shape[-2:])
+    globe, shares = globe_axes(block.nodes or block.coordinates, variables), np.ones((len(points), block.size))
+    for row, nodes, cells in zip(shares, points, cells_by_sample(block, variables, sample_dim), strict=False):
+        if cells is None or cells.dimension < 1:
+            continue
+        if globe and cells.dimension == 2:
+            row[:] = mesh_areas(block, cells, on_sphere(*nodes.T[[*globe]]))
+        else:
+            row[:] = point_sizes(cells, nodes, block.centred)
+    # A node that no cell has can still be asked for alone.
+    return np.nan_to_num(shares) + 1e-300

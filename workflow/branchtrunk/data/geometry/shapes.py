@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 import scipy
@@ -77,14 +78,53 @@ DIMENSIONS[[VERTEX, POLY_VERTEX, POLY_LINE, STRIP, POLYGON, QUADRATIC_POLYGON, P
 
 @cache
 def division(shape: Shape) -> np.ndarray:
-    """`(simplex, corner)`: simplices that fill the cell and use all its nodes."""
+    """`(simplex, corner)`: simplices that fill the cell and use all its nodes. They all turn the same way."""
     nodes = shape.nodes
     if len(nodes) == shape.dimension + 1:
         return np.arange(len(nodes))[None]
     if shape == SHAPES[QUAD]:
         return np.array([[0, 1, 2], [0, 2, 3]])
-    # A Delaunay triangulation is the underside of the nodes on a paraboloid. Uneven heights settle its ties.
-    heights = (nodes**2).sum(axis=1) + 1e-3 * np.sin(np.arange(len(nodes)) ** 2)
-    hull = scipy.spatial.ConvexHull(np.column_stack([nodes, heights]))
-    simplices = np.sort(hull.simplices[hull.equations[:, -2] < -1e-9], axis=1)
-    return np.unique(simplices, axis=0)
+    # A Delaunay triangulation is the underside of the nodes on a paraboloid. Uneven heights settle its ties. They give
+    # opposite faces parallel diagonals, without which the simplices of a thin, warped cell would reach out of it.
+    ties = 1e-6 * np.sin(np.arange(len(nodes)) ** 2) - 1e-3 * nodes.sum(axis=1) ** 2
+    hull = scipy.spatial.ConvexHull(np.column_stack([nodes, (_regular(shape) ** 2).sum(axis=1) + ties]))
+    simplices = np.unique(np.sort(hull.simplices[hull.equations[:, -2] < -1e-9], axis=1), axis=0)
+    mirrored = np.linalg.det(nodes[simplices[:, 1:]] - nodes[simplices[:, :1]]) < 0
+    simplices[mirrored, -2:] = simplices[mirrored, :-3:-1]
+    return simplices
+
+
+@cache
+def facets(shape: Shape) -> np.ndarray:
+    """`(facet, corner)`: the sides of those simplices that bound the cell."""
+    sides = np.sort([side for each in division(shape) for side in combinations(each, shape.dimension)], axis=1)
+    sides, counts = np.unique(sides, axis=0, return_counts=True)
+    sides, nodes = sides[counts == 1], shape.nodes
+    mirrored = np.linalg.det(nodes[sides] - nodes.mean(axis=0)) < 0
+    sides[mirrored] = sides[mirrored, ::-1]
+    return sides
+
+
+@cache
+def seams(shape: Shape) -> np.ndarray:
+    """`(seam, 4)`: the tetrahedra between the two ways to halve each rectangle of a solid's faces.
+
+    Where a face is warped and the next cell halves it the other way, such a tetrahedron is the gap between the two.
+    Its volume is positive if it lies outside the cell's own simplices. The true face cuts it in half.
+    """
+    nodes, found = _regular(shape), []
+    for ours, theirs in combinations(facets(shape).tolist() if shape.dimension == 3 else [], 2):
+        if len(shared := [*{*ours} & {*theirs}]) == 2:
+            [near], [far] = {*ours} - {*shared}, {*theirs} - {*shared}
+            a, b, c, d = nodes[[*shared, near, far]]
+            if np.allclose(a + b, c + d) and np.isclose((a - c) @ (b - c), 0):
+                found.append([*ours, far])
+    return np.array(found, dtype=int).reshape(-1, shape.dimension + 1)
+
+
+def _regular(shape: Shape) -> np.ndarray:
+    """The nodes, with the triangles made equilateral."""
+    if shape.corners not in (_TRIANGLE, _TETRA, _prism(_TRIANGLE)):
+        return shape.nodes
+    top = (0.5, 12**-0.5, (2 / 3) ** 0.5) if shape.corners == _TETRA else (0, 0, 1)
+    return shape.nodes @ np.array([(1, 0, 0), (0.5, 0.75**0.5, 0), top])[: shape.dimension, : shape.dimension]

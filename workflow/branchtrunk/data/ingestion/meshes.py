@@ -9,7 +9,7 @@ import xarray as xr
 
 from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import Variables
-from branchtrunk.data.geometry.cells import BLOCKS, CELLS, TYPES, find_cells
+from branchtrunk.data.geometry.cells import BLOCKS, CELLS, NODE_NAMES, TYPES, find_cells
 from branchtrunk.data.geometry.matching import matching_order
 from branchtrunk.data.layout import Block, sounds_like_time
 from branchtrunk.data.series import marked_as_time
@@ -32,12 +32,11 @@ class Variation:
 
     def add(self, dataset: xr.Dataset, first: xr.Dataset) -> None:
         self.ragged |= {str(dim) for dim, size in dataset.sizes.items() if first.sizes.get(dim, size) != size}
-        if not all(name in each.variables for name in (CELLS, TYPES, "x") for each in (dataset, first)):
+        if not all(name in each.variables for name in (CELLS, TYPES) for each in (dataset, first)) or not _nodes(first):
             return
         self.rejoined = self.rejoined or not np.array_equal(dataset[CELLS].values, first[CELLS].values)
-        nodes = Block(
-            kind="mesh", dims=tuple(map(str, first["x"].dims)), shape=first["x"].shape, coordinates=_nodes(first)
-        )
+        x = first.variables[_nodes(first)[0]]
+        nodes = Block(kind="mesh", dims=tuple(map(str, x.dims)), shape=x.shape, coordinates=_nodes(first))
         self.moved = self.moved or matching_order(nodes, dataset.variables, first.variables) is None
 
 
@@ -82,7 +81,7 @@ def find_mesh(
         kind = source.mesh
     elif {*block_dims} & variation.ragged or listed_by_sample:
         kind = "cloud"
-    elif variation.moved and {*block_dims} & {*header.variables[CELLS].dims, *header.variables["x"].dims}:
+    elif variation.moved and {*block_dims} & {*header.variables[CELLS].dims, *header.variables[_nodes(header)[0]].dims}:
         kind = "cloud" if variation.rejoined else "moving"
     elif any(source.sample_dim in header.variables[name].dims for name in names):
         # Shared cells or a logical grid show that the numbering is shared. Else assume nothing.
@@ -95,7 +94,8 @@ def find_mesh(
 
 
 def _nodes(header: xr.Dataset) -> tuple[str, ...]:
-    return tuple(name for name in "xyz" if name in header.coords)
+    named = header.variables[TYPES].attrs.get(NODE_NAMES, "x y z").split()
+    return tuple(name for name in named if name in header.coords)
 
 
 def _typed_cells(header: xr.Dataset, dims: tuple[str, ...], names: list[str], source: Source) -> dict[str, Any]:

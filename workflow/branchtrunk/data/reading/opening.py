@@ -16,6 +16,7 @@ from branchtrunk.data.reading.ragged import masked_out, unpacked
 from branchtrunk.data.reading.request import EXCLUDED, LINES, OTHER_BLOCKS, Request, Rows, is_unnamed
 from branchtrunk.data.reading.series import read_series
 from branchtrunk.data.reading.times import CHOSEN, at_chosen_times
+from branchtrunk.data.reading.ugrid import with_faces
 from branchtrunk.errors import UserError, about
 
 
@@ -37,7 +38,7 @@ def open_file(
         try:
             with about(file):
                 chosen = raw if CHOSEN in raw.attrs else at_chosen_times(raw, reading.times)
-                dataset = masked_out(_arranged(unpacked(chosen), request, wanted), reading)
+                dataset = masked_out(_arranged(with_faces(unpacked(chosen)), request, wanted), reading)
             yield dataset.assign_attrs(
                 {key: raw.attrs[key] for key in (EXCLUDED, LINES, OTHER_BLOCKS) if key in raw.attrs}
             )
