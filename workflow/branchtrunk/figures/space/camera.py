@@ -10,6 +10,8 @@ from branchtrunk.figures.raster import barycentric
 
 # What is within this share of the body's size from the line of sight crowds the spot.
 CLEARANCE = 0.06
+# A body is harder to recognise from below, so such a view counts for this share.
+FROM_BELOW = 0.5
 # The shape of a large mesh is judged from this many of its triangles or points.
 SAMPLED = 4000
 
@@ -54,11 +56,11 @@ class Camera:
         # Only a straight look may reach the bottom of a bore.
         straight = np.concatenate([np.eye(3), normals[:1]])
         directions = np.concatenate([OBLIQUE, straight, -straight])
-        scores = self._fill(directions) ** 0.6 * np.where(directions[:, 2] > 0, 1, 0.75)
+        scores = self._fill(directions) ** 0.6 * np.where(directions[:, 2] > 0, 1, FROM_BELOW)
         scores *= np.where(np.arange(len(directions)) < len(OBLIQUE), 1 - 2e-4 * np.arange(len(directions)), 0.3)
         scores *= self._facing(point, directions)
         sight = self.sight(point, directions)
-        if second is not None:
+        if second is not None and second != point:
             scores *= 1 + 0.6 * self.sight(second, directions) * self._facing(second, directions)
         return directions[(scores * sight if sight.any() else scores).argmax()], bool(sight.any())
 

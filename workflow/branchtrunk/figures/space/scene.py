@@ -27,6 +27,9 @@ def choose_scene(body: Mesh | Grid, spots: Sequence[tuple[str, np.ndarray]], rul
     """`spots` has one or two fields with their words. The largest value of the first is always in sight."""
     outer = body.outer if isinstance(body, Grid) or body.is_solid else None
     marks = [_mark(body, outer, *spot, symbol) for spot, symbol in zip(spots, (RING, TRIANGLE), strict=False)]
+    if marks[-1].point == marks[0].point:
+        # A triangle inside the ring would cover the spot's colour.
+        marks[-1] = replace(marks[-1], symbol=RING)
     is_buried = outer is not None and _is_buried(spots[-1][1].ravel(), outer)
     if isinstance(body, Grid) or is_buried or (outer is not None and not outer[marks[0].point]):
         return Slices.through(body, marks, rulers, both=is_buried)

@@ -72,14 +72,14 @@ class Surface:
             mark.draw(axes, *self._project(self.targets[mark.symbol])[:2])
         # The panel has one shape whatever the body's is, with room for the triad at the lower left.
         width, height = max(columns, 0.8 * PIXELS), max(rows, 0.8 * PIXELS)
-        axes.set_xlim((columns - width) / 2 - 0.12 * PIXELS, (columns + width) / 2)
+        axes.set_xlim((columns - width) / 2 - 0.14 * PIXELS, (columns + width) / 2)
         axes.set_ylim((rows - height) / 2 - 0.1 * PIXELS, (rows + height) / 2)
         axes.set_axis_off()
         self._draw_triad(axes)
         return image
 
     def _draw_triad(self, axes: Axes) -> None:
-        inches = axes.figure.dpi_scale_trans + ScaledTranslation(0.07, 0.08, cast(Any, axes.transAxes))
+        inches = axes.figure.dpi_scale_trans + ScaledTranslation(0.1, 0.09, cast(Any, axes.transAxes))
         style: dict[str, Any] = {"color": "0.3", "transform": inches, "clip_on": False, "in_layout": False}
         for name, (x, y, _) in zip(self.rulers.names, frame(self.direction), strict=True):
             if (length := np.hypot(x, y)) > 0.15:
