@@ -9,7 +9,8 @@ from matplotlib.collections import LineCollection
 
 from branchtrunk.data.geometry.shapes import HEXAHEDRON, QUAD, SHAPES
 from branchtrunk.figures.cases import Prediction, draw_cases
-from making import ingested
+from branchtrunk.figures.study import study_figures
+from making import ingested, run_study
 
 LOADS = np.linspace(1, 2, 12)
 CORNERS = SHAPES[HEXAHEDRON].nodes
@@ -130,3 +131,11 @@ def test_scalar_inputs_are_in_the_caption_and_have_no_panels(tmp_path):
     caption, truth, _ = drawn(tmp_path, data, 1 + data.x, 0 * data.x, steel=("run", ["a $b$", "c"] * 6))
     assert caption.startswith("run 0, load = 1 $/kg$, steel = a $b$\n")
     assert truth is truth.figure.axes[0] and not truth.texts[-1].get_parse_math()
+
+
+def test_a_study_on_a_fixed_solid_is_stored_and_drawn(tmp_path):
+    data, load = bricks(BLOCK[:4]), xr.DataArray(LOADS, dims="run")
+    samples = ingested(data.assign(u=load**2 * (1 + data.z), load=load), tmp_path, inputs="load")
+    figures = study_figures(["linear"], run_study(samples, tmp_path, ["linear"]))
+    figure = next(each for name, each in figures if name == "samples_u")
+    assert "○ true peak" in figure.axes[0].texts[-1].get_text()

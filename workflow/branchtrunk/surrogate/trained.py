@@ -146,7 +146,7 @@ class Trained:
             "provenance": self.provenance,
             "layout": self.layout.model_dump(mode="json"),
             "geometry": {
-                name: {"dims": each.dims, "attrs": each.attrs}
+                name: {"dims": each.dims, "attrs": {key: np.asarray(v).tolist() for key, v in each.attrs.items()}}
                 | (
                     {}
                     if name in numeric
