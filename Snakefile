@@ -25,6 +25,7 @@ rule all:
         rules.report.output,
         expand(rules.select.output, study=plan.studies),
         expand(rules.figures.output, study=plan.studies),
+        expand(rules.paraview.output, study=plan.paraviews),
         # Snakemake rebuilds a deleted file only if a target asks for it.
         expand(rules.generate.output.data, study=plan.studies),
         expand(rules.curves.output, sweep=plan.sweeps),

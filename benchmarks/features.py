@@ -211,7 +211,13 @@ def drawing(size: int) -> Work:
 
 
 def reporting(size: int) -> Work:
-    spec = {"studies": [("grid", ["linear", "deeponet"])] * size, "generated": [], "pinns": [], "sweeps": []}
+    spec = {
+        "studies": [("grid", ["linear", "deeponet"])] * size,
+        "generated": [],
+        "pinns": [],
+        "paraviews": [],
+        "sweeps": [],
+    }
     return partial(write_report, spec, study(200).parent, Path("report.html"))
 
 

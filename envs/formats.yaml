@@ -1,4 +1,4 @@
-# Reading the formats that need a library of their own.
+# Reading the formats that need a library of their own, and writing files for ParaView.
 channels:
   - conda-forge
 dependencies:
@@ -17,6 +17,7 @@ dependencies:
   - python-calamine
   - pytorch=2.13=cpu*
   - pyvista=0.49
+  - safetensors=0.8
   - vtk=9.7
   - zarr=3
   - pip

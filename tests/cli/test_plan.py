@@ -116,3 +116,15 @@ def test_planning_imports_neither_torch_nor_xarray():
 def test_ingest_runs_where_its_readers_are_installed(tmp_path, suffix, environment):
     getattr(pd.DataFrame({"f": range(12), "u": range(12)}), f"to_{suffix}")(tmp_path / f"a.{suffix}")
     assert plan(tmp_path / f"a.{suffix}", "f", variants=["linear"]).ingest_environment("own") == environment
+
+
+def test_a_study_with_a_mesh_writes_for_paraview_if_it_can(tmp_path, monkeypatch):
+    waves().to_netcdf(grid := tmp_path / "grid.nc")
+    cloud().to_netcdf(mesh := tmp_path / "cloud.nc")
+    assert plan(mesh, "a").paraviews == plan(grid, "f", paraview=True).paraviews == ["own"]
+    assert plan(grid, "f").paraviews == plan(mesh, "a", paraview=False).paraviews == []
+    monkeypatch.setattr("branchtrunk.cli.plan.has_pyvista", lambda: False)
+    without = plan(mesh, "a")
+    assert not without.paraviews and "extra `formats`" in without.notes[0]
+    with pytest.raises(UserError, match=r"studies\.own\.paraview: .* extra `formats`"):
+        plan(mesh, "a", paraview=True)

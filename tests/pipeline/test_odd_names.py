@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import pyvista as pv
 import yaml
 from typer.testing import CliRunner
 
@@ -26,9 +27,12 @@ def test_odd_columns_in_files_with_braces_keep_their_names(tmp_path, monkeypatch
         fields = {"x/L": x, "% conversion": a[run] * x + b[run], "(T)max": a[run] * x**2}
         pd.DataFrame(fields).to_csv(f"{{case}}_{run}.csv", index=False)
     [study] = yaml.safe_load(command("inspect", "*.csv"))["studies"].values()
-    (tmp_path / "study.yaml").write_text(yaml.safe_dump({"studies": {"s": study | {"variants": ["linear"]}}}))
+    study |= {"variants": ["linear"], "paraview": True}
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump({"studies": {"s": study}}))
     assert "on % conversion" in command("run", "study.yaml", "--cores", "1")
-    assert "(T)max" in (tmp_path / "results/report.html").read_text(encoding="utf-8")
+    report = (tmp_path / "results/report.html").read_text(encoding="utf-8")
+    assert "(T)max" in report and 'href="s/paraview/worst.vtu"' in report
+    assert "% conversion_error" in pv.read("results/s/paraview/worst.vtu").point_data
 
     (tmp_path / "sweep.yaml").write_text("vary: {L/D: [1.2, 1.5], -dp: 1.4}\nquantities: {peak: {max: (T)max}}")
     command("sweep", "results/s/best", "sweep.yaml", "-o", "swept")

@@ -11,7 +11,7 @@ def test_there_is_a_row_for_each_variant_and_output_and_users_text_stays_text(tm
     studies = {"wells": ["kernel", "linear"]}
     run_study(ingested(data, tmp_path, outputs=["u", "a<script>"]), tmp_path / "wells", studies["wells"])
     write_summary(studies, tmp_path, tmp_path / "summary.csv")
-    spec = {"studies": studies.items(), "generated": [], "pinns": [], "sweeps": []}
+    spec = {"studies": studies.items(), "generated": [], "pinns": [], "paraviews": [], "sweeps": []}
     write_report(spec, tmp_path, tmp_path / "report.html")
     table = pd.read_csv(tmp_path / "summary.csv")
     assert table[["variant", "output", "best"]].values.tolist() == [

@@ -80,7 +80,7 @@ def usable_path(folder):
 
 # The defaults are not a `configfile:`. Snakemake would merge a user's study into a built-in one of its name.
 with refusals():
-    plan = Plan(read_config(ROOT / "config/config.yaml"), config, ROOT / "scripts", on_cluster, has_gpus)
+    plan = Plan(read_config(ROOT / "config/config.yaml"), config, ROOT / "scripts", on_cluster, has_gpus, IN_CONDA)
 for note in plan.notes:
     logger.warning(note)
 

@@ -34,6 +34,33 @@ rule figures:
         logged("{params.run} --spec {input.spec:q} --figures {output.figures:q}")
 
 
+rule paraview:
+    input:
+        spec="<results>/specs/paraview/{study}.json",
+        data="<results>/{study}/data.nc",
+        best=rules.select.output.best,
+    output:
+        paraview=directory("<results>/{study}/paraview"),
+    log:
+        "<results>/logs/paraview/{study}.log",
+    group:
+        group_of("paraview/{study}")
+    conda:
+        environment("formats")
+    threads: 1
+    resources:
+        mem_mb=memory_of("paraview/{study}"),
+        runtime=minutes_of("paraview/{study}"),
+    params:
+        run=script("scripts/paraview.py"),
+        room=room_of("paraview/{study}"),
+    shell:
+        logged(
+            "{params.run} --spec {input.spec:q} --mem-mb {params.room} --data {input.data:q} --best {input.best:q}"
+            " --paraview {output.paraview:q}"
+        )
+
+
 rule curves:
     input:
         spec="<results>/specs/curves/{sweep}.json",
@@ -84,6 +111,7 @@ rule report:
         best=rules.summary.input.best,
         metrics=of_variants(rules.evaluate.output.metrics),
         figures=expand(rules.figures.output.figures, study=plan.studies),
+        paraview=expand(rules.paraview.output.paraview, study=plan.paraviews),
         solvers=expand(rules.generate.output.solver, study=plan.shards),
         sweeps=expand(rules.curves.output.figure, sweep=plan.sweeps),
         pinns=expand(rules.pinn.output.pinn, study=plan.pinns),

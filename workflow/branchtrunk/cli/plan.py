@@ -16,11 +16,12 @@ from branchtrunk.cli.fingerprint import Code, code_digest, digest, files_digest
 from branchtrunk.cli.gpus import cluster_has_gpus, local_gpus
 from branchtrunk.cli.resources import CUDA_MB, SMALL, Need, Size
 from branchtrunk.config.lookup import PACKAGE, model_names, network_module, problem_module
-from branchtrunk.config.own import ONE_FILE, faults_of
+from branchtrunk.config.own import ONE_FILE, faults_of, is_own
 from branchtrunk.config.source import Source
 from branchtrunk.config.studies import BRANCHES, combine
 from branchtrunk.data.reading.files import File
 from branchtrunk.data.reading.formats import BUILT_IN
+from branchtrunk.data.writing.formats import NEEDS_EXTRA, has_pyvista
 from branchtrunk.errors import UserError, about, listing
 from branchtrunk.physics.source import Stated, find_physics
 from branchtrunk.problems.shared.problem import BaseProblem, CostlyProblem
@@ -54,9 +55,10 @@ class Plan:
         scripts: Path,
         on_cluster: Callable[[], bool] = lambda: False,
         has_gpus: Callable[[], bool] = lambda: bool(local_gpus()),
+        in_conda: bool = False,
     ) -> None:
         self.config, self._scripts, self._on_cluster = combine(defaults, user), scripts, on_cluster
-        self._has_gpus = has_gpus
+        self._has_gpus, self._in_conda = has_gpus, in_conda
         self.studies: dict[str, list[str]] = {}
         """The variants of each study that is run."""
         self.files: dict[str, list[File]] = {}
@@ -65,6 +67,9 @@ class Plan:
         """Of the studies that are generated. With one, there is no job but `generate`."""
         self.pinns: list[str] = []
         """The studies that have the PINN baseline."""
+        self.paraviews: list[str] = []
+        """The studies that write test cases for ParaView."""
+        self.notes: list[str] = []
         self.sweeps: dict[str, list[tuple[str, str]]] = {}
         """The studies and variants that each study with a `sweep` has become."""
         self.specs: dict[str, str] = {}
@@ -74,7 +79,7 @@ class Plan:
         self._variants = {name: self.config.variant(name) for name in self.config.variants}
         self._digests: dict[tuple[Any, ...], str] = {}
         used = {base for name in self.config.run or () for _, _, base, _ in self._plan_sweep(name)}
-        self.notes = [
+        self.notes += [
             f"The variant '{name}' is not trained, because no study that is run lists it under `variants`."
             for name in user.get("variants") or {}
             if name not in {*used, *model_names(), *BRANCHES}
@@ -85,6 +90,7 @@ class Plan:
             "report",
             studies=list(self.studies.items()),
             pinns=self.pinns,
+            paraviews=self.paraviews,
             generated=[*self.shards],
             sweeps=[*self.sweeps],
             template=template,
@@ -178,7 +184,27 @@ class Plan:
         last = {base: name for name, (base, _, _) in swept.items()}
         self._add(f"figures/{study}", variants=variants, plots=self.plots(study), few=[*last.values()])
         self.needs |= {f"select/{study}": Need(), f"figures/{study}": size.evaluate(1)}
+        self._plan_paraview(study, size, [known[name] for name in variants])
         return swept
+
+    def _plan_paraview(self, study: str, size: Size, variants: list[Any]) -> None:
+        """Unless the study says otherwise, it has the job if its outputs lie on a mesh or come from mesh files."""
+        asked, layout = self.config.study(study).paraview, size.layout
+        blocks = [block for field in layout.outputs for block in field.blocks if layout.labelled]
+        from_meshes = any(file.is_mesh for file in self.files.get(study, ()))
+        usual = any(from_meshes or block.kind != "axis" for block in blocks)
+        if not (usual if asked is None else asked):
+            return
+        if not blocks:
+            raise UserError(f"studies.{study}.paraview: it needs an output that has points and true values.")
+        if self._in_conda or has_pyvista():
+            self._add(f"paraview/{study}", trusted=any(is_own(each.model) for each in variants))
+            self.paraviews.append(study)
+            self.needs[f"paraview/{study}"] = size.paraview()
+        elif asked:
+            raise UserError(f"studies.{study}.paraview: writing these files {NEEDS_EXTRA}")
+        else:
+            self.notes.append(f"The study '{study}' gets no files for ParaView, since that {NEEDS_EXTRA}")
 
     def _plan_problem(self, study: str, problem: BaseProblem) -> tuple[Size, Mapping[str, Any], Physical]:
         with faults_of(problem.problem):

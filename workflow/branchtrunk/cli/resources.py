@@ -15,6 +15,7 @@ START_SECONDS, VALUE_SECONDS = 5, 1e-7
 SPARE_TIME, SPARE_MEMORY = 3, 1.25
 # The host memory that CUDA's libraries and context take, in each process that uses a GPU.
 CUDA_MB = 2000
+VTK_MB = 250
 
 
 @dataclass(frozen=True)
@@ -59,3 +60,8 @@ class Size:
     def evaluate(self, seeds: int) -> Need:
         held = max(min(self.values, PIECE), 8 * self.layout.values)
         return Need(EVALUATION.megabytes(held) + 200, START_SECONDS + (2 + seeds) * VALUE_SECONDS * self.values)
+
+    def paraview(self) -> Need:
+        """It predicts the test set once more, and loads VTK."""
+        need = self.evaluate(1)
+        return Need(need.mem_mb + VTK_MB, need.seconds)

@@ -16,7 +16,7 @@ from branchtrunk.errors import UserError, suggestion
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 # Folders that stand beside the studies, or beside the variants, in results/.
-RESERVED = {"studies": ("logs", "published", "specs", "sweeps"), "variants": ("best", "figures", "pinn")}
+RESERVED = {"studies": ("logs", "published", "specs", "sweeps"), "variants": ("best", "figures", "paraview", "pinn")}
 # The keys of a config that hold for all its studies.
 SHARED = ("device", "effort", "gpu_resources", "results")
 
@@ -63,6 +63,8 @@ class Study(Settings):
     """Values for settings of the variants, or with `data.` in front of the data. Every combination is run."""
     plots: Annotated[tuple[Literal["basis", "costs"], ...], Listed] = ()
     """Further figures: the basis functions of a 1-D output, and for a problem the cost of many queries."""
+    paraview: bool | None = None
+    """Whether to write the median and the worst test case for ParaView. By default, if the data has a mesh."""
 
 
 class Config(Settings):

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from branchtrunk.ownership.checksums import has_checksum
+
 LOG_HEADING = "This is the log of a branchtrunk job."
 # Logs of releases before 0.4.0 have no heading, but one of these lines.
 LOG_LINES = (
@@ -109,6 +111,7 @@ _TESTS: dict[str, Callable[[Path], object]] = {
     ),
     rf"[^/]+/figures/{FIGURE}": _PNG,
     rf"[^/]+/figures/{OUTPUT_FIGURE}": _is_figure_of_output,
+    r"[^/]+/paraview/(median|worst)(\.[^/]+)?(\.vtu|\.pvd|_times/\d+\.vtu)": has_checksum,
     r"[^/]+/pinn/(metrics\.json|predictions\.nc)": _is_beside("metrics.json", "samples", "seconds", "relative_l2"),
     r"[^/]+/best/selection\.json": _has_keys("best", "scores"),
     rf"{_MODEL}/(model\.json|weights\.safetensors)": _is_beside("model.json", "format", "settings", "layout"),

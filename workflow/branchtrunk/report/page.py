@@ -27,9 +27,13 @@ CAPTIONS = {
 
 
 def write_report(spec: Mapping[str, Any], results: Path, report: Path) -> None:
-    """The spec lists the `studies` with their variants, the `sweeps`, and what is `generated` or has `pinns`."""
+    """The spec lists the `studies` with their variants, the `sweeps`, and what is `generated` or has `pinns`.
+
+    The studies in `paraviews` have files to link to.
+    """
     studies = [
         _section(results / study, variants, study in spec["generated"], study in spec["pinns"])
+        | {"paraview": _paraview_files(results / study) if study in spec["paraviews"] else []}
         for study, variants in spec["studies"]
     ]
     sweeps = {name: _embedded(results / "sweeps" / f"{name}.png") for name in spec["sweeps"]}
@@ -58,6 +62,10 @@ def _section(study: Path, variants: Sequence[str], generated: bool, has_pinn: bo
         "settings": metrics[best]["settings"],
         "provenance": metrics[best]["provenance"]["training"],
     }
+
+
+def _paraview_files(study: Path) -> list[str]:
+    return sorted(path.name for path in (study / "paraview").iterdir() if path.suffix in (".vtu", ".pvd"))
 
 
 def _embedded(path: Path) -> dict[str, Any]:

@@ -32,7 +32,6 @@ from branchtrunk.data.reading.request import LINES, Rows, is_unnamed
 from branchtrunk.errors import UserError, listing
 
 NEW = Rows(new=True)
-MESH_FORMATS = ("mesh", "gmsh")
 
 
 def find_inputs(layout: Layout, texts: Sequence[str]) -> list[File]:
@@ -79,7 +78,7 @@ def open_inputs(layout: Layout, files: Sequence[File], dims: dict[str, tuple[str
                     if field.name in dataset.variables and is_unnamed(dataset.variables[field.name])
                 }
             )
-            dataset = with_cells(dataset) if file.format in MESH_FORMATS else dataset
+            dataset = with_cells(dataset) if file.is_mesh else dataset
             if len(files) > 1:
                 used = {*wanted, *layout.geometry, layout.sample_dim, *placing}
                 if is_mesh(dataset):
@@ -107,7 +106,7 @@ def read_points(layout: Layout, file: File) -> xr.Dataset:
     names = list(dict.fromkeys(centres.get(name, name) for name in placing))
     reading = Reading(sample_dim="point", coordinates=("point",), csv=layout.reading.csv, blocks=layout.reading.blocks)
     with open_file(replace(file, name="points"), reading, [*names, *centres], rows=NEW) as dataset:
-        if file.format in MESH_FORMATS:
+        if file.is_mesh:
             dataset = with_cells(dataset.drop_vars([name for name in dataset.variables if name not in (*MESH, *names)]))
         points = load_values(dataset)
     _check_filled(file, points, [*names, *centres, "points"])
