@@ -2,13 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
-from os import PathLike
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from branchtrunk.surrogate.predict import Surrogate
+
+
+def read(paths: "str | PathLike[str] | Sequence[str | PathLike[str]]", **settings: Any) -> "xr.Dataset":
+    """Read any file, folder or pattern that a study reads, or a list of them. Several runs are joined as in a study.
+
+    `settings` are the keys of a study's `data` that say how to read, such as `blocks`, `times` and `sample_dim`.
+    """
+    listed = [paths] if isinstance(paths, str | PathLike) else paths
+    return import_module("branchtrunk.cli.inspection.read").read([*map(fspath, listed)], settings)
 
 
 def load(path: str | PathLike[str], trusted: bool = False) -> "Surrogate":

@@ -73,10 +73,12 @@ class Family:
         return {name: max(copies, key=lambda each: each.ndim) for name, copies in self.copies.items()}
 
 
-def open_families(files: list[File]) -> list[Family]:
+def open_families(files: list[File], reading: Reading | None = None, most: int = MOST_FILES) -> list[Family]:
     training = [file for file in files if _role(file) == "files"]
     return [
-        _opened(patterns, members, [*{*training} - {*members}] if members[0] in training else [])
+        _opened(
+            patterns, members, [*{*training} - {*members}] if members[0] in training else [], reading or Reading(), most
+        )
         for patterns, members in _families(files)
     ]
 
@@ -108,11 +110,12 @@ def _families(files: list[File]) -> list[tuple[list[str], list[File]]]:
     return found + [(run_patterns(members), members) for members in runs.values()]
 
 
-def _opened(patterns: list[str], files: list[File], others: list[File]) -> Family:
+def _opened(patterns: list[str], files: list[File], others: list[File], given: Reading, most: int) -> Family:
     form = table_form(files, others) if files[0].is_table else Form()
-    reading, parts = Reading(sample_dim=form.label or "sample", coordinates=form.coordinates), []
+    found = {"sample_dim": form.label or "sample", "coordinates": form.coordinates}
+    reading, parts = given.model_copy(update={key: found[key] for key in found.keys() - given.model_fields_set}), []
     size = 1 if files[0].is_lazy else 1 + sum(each.stat().st_size for each in files[0].parts)
-    for file in files[:: -(-len(files) // min(MOST_FILES, max(FEWEST_FILES, MOST_BYTES // size)))]:
+    for file in files[:: -(-len(files) // min(most, max(FEWEST_FILES, MOST_BYTES // size)))]:
         with open_file(file, reading, known={name: {} for name in form.parameters}) as dataset:
             parts.append(dataset)
     return Family(patterns, files, parts, form)

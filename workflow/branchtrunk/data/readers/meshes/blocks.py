@@ -34,6 +34,6 @@ def _names(parts: list[Part]) -> list[str]:
 
 def _matches(part: Part, pattern: str) -> bool:
     """By its name, by that of a group that it lies in, or by several of those with slashes between them."""
-    path, pattern = [each.lower() for each in part.path], pattern.lower()
+    path, pattern = [each.lower().replace(" ", "_") for each in part.path], pattern.lower().replace(" ", "_")
     names = {"/".join(path[first:last]) for last in range(len(path) + 1) for first in range(last)}
     return any(name == pattern or fnmatchcase(name, pattern) for name in names)
