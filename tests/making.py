@@ -129,7 +129,7 @@ def source(files, **settings):
 
 
 def read_file(path, wanted=(), **reading):
-    with open_file(File(path), Reading.parse(reading), wanted) as dataset:
+    with open_file(File.at(Path(path)), Reading.parse(reading), wanted) as dataset:
         return load_values(dataset)
 
 

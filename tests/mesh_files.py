@@ -3,8 +3,10 @@
 from importlib import import_module
 from itertools import product
 
+import netCDF4
 import numpy as np
 import pyvista as pv
+from pyvista.examples import cells
 
 
 def with_arrays(mesh, scale=1.0):
@@ -27,7 +29,6 @@ def hexahedra():
 
 def mixed():
     """A hexahedron, a wedge, a quadratic tetrahedron and a polyhedron."""
-    cells = pv.examples.cells
     kinds = (cells.Hexahedron, cells.Wedge, cells.QuadraticTetrahedron, cells.Polyhedron)
     return pv.merge([each().translate((3 * k, 0, 0)) for k, each in enumerate(kinds)], merge_points=False)
 
@@ -76,4 +77,40 @@ def write_collection(path, files):
     """`files` are pairs of a time and a name."""
     rows = "".join(f'<DataSet timestep="{time}" part="0" file="{name}"/>' for time, name in files)
     path.write_text(f'<?xml version="1.0"?><VTKFile type="Collection"><Collection>{rows}</Collection></VTKFile>')
+    return path
+
+
+def write_exodus(path):
+    """Two quadrilaterals in two blocks at three times, with T = time * x, a displacement and a global variable."""
+    times, x = np.array([0, 0.5, 2]), np.array([0.0, 1, 2, 0, 1, 2])
+    sizes = {"len_name": 33, "time_step": None, "num_dim": 2, "num_nodes": 6, "num_elem": 2, "num_el_blk": 2}
+    sizes |= {"num_nod_var": 3, "num_glo_var": 1, "len_string": 33, "len_line": 81, "four": 4}
+    with netCDF4.Dataset(path, "w", format="NETCDF3_64BIT_OFFSET") as file:
+
+        def put(name, dims, values, /, **attrs):
+            variable = file.createVariable(name, np.asarray(values).dtype.str[1:].replace("i8", "i4"), dims)
+            variable[:] = values
+            variable.setncatts(attrs)
+
+        def names(*texts):
+            return np.array(texts, "S33").view("S1").reshape(-1, 33)
+
+        file.setncatts({"api_version": np.float32(8), "version": np.float32(8), "title": "two cells"})
+        file.setncatts({"floating_point_word_size": np.int32(8), "file_size": np.int32(1)})
+        for name, size in (
+            sizes | {f"num_{a}{k}": n for k in "12" for a, n in (("el_in_blk", 1), ("nod_per_el", 4))}
+        ).items():
+            file.createDimension(name, size)
+        put("time_whole", "time_step", times)
+        put("eb_status", "num_el_blk", [1, 1])
+        put("eb_prop1", "num_el_blk", [1, 2], name="ID")
+        put("coordx", "num_nodes", x)
+        put("coordy", "num_nodes", [0.0, 0, 0, 1, 1, 1])
+        for k, corners in ((1, [1, 2, 5, 4]), (2, [2, 3, 6, 5])):
+            put(f"connect{k}", (f"num_el_in_blk{k}", f"num_nod_per_el{k}"), [corners], elem_type="QUAD4")
+        put("name_nod_var", ("num_nod_var", "len_name"), names("T", "DISPLX", "DISPLY"))
+        for k, values in enumerate((x, 1 + 0 * x, 0 * x), 1):
+            put(f"vals_nod_var{k}", ("time_step", "num_nodes"), np.outer(times, values))
+        put("name_glo_var", ("num_glo_var", "len_name"), names("energy"))
+        put("vals_glo_var", ("time_step", "num_glo_var"), [[10.0], [11], [12]])
     return path

@@ -1,12 +1,14 @@
 """The settings that turn a file's arrays into named variables. A surrogate keeps them, to read new files alike."""
 
 import re
+from collections.abc import Mapping
 from types import EllipsisType
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from branchtrunk.config.settings import Count, Listed, Number, Settings, Whole
+from branchtrunk.errors import UserError
 
 Index = int | slice | EllipsisType
 
@@ -69,7 +71,22 @@ class TimeRange(Settings):
     """Of the stored times between them, 2 reads every second one."""
 
 
-Times = Literal["first", "last"] | Number | Annotated[tuple[Number, ...], Field(min_length=1)] | TimeRange
+def _times(given: object) -> object:
+    """Name the fault in the form that was meant, and not that in the first form of the union."""
+    try:
+        if isinstance(given, Mapping):
+            return TimeRange.parse(given)
+        if isinstance(given, str) and given.lower() in ("first", "last"):
+            return given.lower()
+        return given if isinstance(given, TimeRange) else TypeAdapter(Numbers).validate_python(given)
+    except UserError as error:
+        raise ValueError(str(error)) from None
+    except ValidationError:
+        raise ValueError(f"expected first, last, a time, a list of times, or a range, not {given!r}.") from None
+
+
+Numbers = Number | Annotated[tuple[Number, ...], Field(min_length=1)]
+Times = Annotated[Literal["first", "last"] | Numbers | TimeRange, BeforeValidator(_times)]
 
 
 class Window(Settings):

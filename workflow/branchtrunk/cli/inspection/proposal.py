@@ -28,6 +28,8 @@ from branchtrunk.data.units import is_time
 from branchtrunk.errors import listing
 
 PLACING = "it places the points"
+# The formats that never hold several runs.
+ONE_RUN = ("mesh", "meshio", "openfoam", "modflow", "fluent")
 
 
 def propose(families: list[Family]) -> tuple[str, dict[str, Any], list[str]]:
@@ -69,7 +71,7 @@ def _settings(
         data["mask"], reasons = masks, reasons | dict.fromkeys(masks, "it marks the padding")
     variables = {name: each for name, each in variables.items() if name not in reasons}
     runs = [family for family in families if len(family.files) > 1]
-    if not runs and len(families) == 1 and families[0].files[0].is_mesh:
+    if not runs and len(families) == 1 and families[0].files[0].format in ONE_RUN:
         notes.append("This is one run. For a study, give inspect all the runs and the table of their parameters.")
         runs = families
     by_run = {name for family in runs for name in family.variables if name not in family.shared}

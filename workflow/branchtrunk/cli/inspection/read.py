@@ -16,6 +16,7 @@ from branchtrunk.data.reading.files import find_files
 from branchtrunk.data.reading.missing import load_values
 from branchtrunk.data.reading.opening import open_file
 from branchtrunk.data.reading.request import LINES, is_unnamed
+from branchtrunk.data.splitting.features import HINT
 from branchtrunk.errors import UserError
 
 
@@ -44,7 +45,7 @@ def read(patterns: Sequence[str], settings: Mapping[str, Any]) -> xr.Dataset:
     roles = {"inputs": (*dict.fromkeys(names),), "outputs": tuple(each for each in names if each not in texts)}
     study = survey(Source.parse({**settings, **given}).model_copy(update=roles))
     dataset = assemble(study, study.layout)
-    return dataset.drop_vars([name for name in dataset.variables if str(name).startswith("#")])
+    return dataset.drop_vars([name for name in dataset.variables if HINT in str(name)])
 
 
 def _sample_dim(families: list[Family]) -> str | None:

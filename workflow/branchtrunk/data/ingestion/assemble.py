@@ -131,6 +131,8 @@ def _pairs(ours: pd.Index, theirs: pd.Index, exclusion: Exclusion | None) -> tup
     left, right = (each[kept] for each, kept in zip(keys, rows, strict=True))
     unmatched = left.symmetric_difference(right)
     if len(unmatched := unmatched[~exclusion.covers(unmatched, by_number=numbered)]):
+        if any("/" in each[0] and len(each) >= 2 * min(map(len, labels)) for each in labels):
+            way_out = " If a run has a file for each time, put {time} in the pattern, as in runs/*/u_{time}.vtu."
         raise UserError(
             f"the samples {listing(unmatched, limit=6)} are in only one of them. "
             f"Their labels begin with {ours[0]} and {theirs[0]}.{way_out}"

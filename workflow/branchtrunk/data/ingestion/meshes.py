@@ -11,7 +11,8 @@ from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import Variables
 from branchtrunk.data.geometry.cells import BLOCKS, CELLS, NODE_NAMES, TYPES, find_cells
 from branchtrunk.data.geometry.matching import matching_order
-from branchtrunk.data.layout import Block, sounds_like_time
+from branchtrunk.data.geometry.whole_mesh import CENTRES, NODES, is_mesh
+from branchtrunk.data.layout import Block, Layout, sounds_like_time
 from branchtrunk.data.series import marked_as_time
 from branchtrunk.data.units import goes_round
 from branchtrunk.errors import UserError, listing
@@ -29,15 +30,39 @@ class Variation:
     """Whether a mesh file has other nodes."""
     rejoined: bool = False
     """Whether a mesh file has other cells, or the same ones in another numbering."""
+    spread: set[str] = field(default_factory=set)
+    """Those of x, y and z that vary within a mesh file, although they do not within the first."""
 
     def add(self, dataset: xr.Dataset, first: xr.Dataset) -> None:
         self.ragged |= {str(dim) for dim, size in dataset.sizes.items() if first.sizes.get(dim, size) != size}
+        if is_mesh(dataset) and is_mesh(first) and (flat := [each for each in NODES if not _varies(first, each)]):
+            self.spread |= {each for each in flat if _varies(dataset, each)}
+            self.moved = self.moved or bool(self.spread)
         if not all(name in each.variables for name in (CELLS, TYPES) for each in (dataset, first)) or not _nodes(first):
             return
         self.rejoined = self.rejoined or not np.array_equal(dataset[CELLS].values, first[CELLS].values)
         x = first.variables[_nodes(first)[0]]
         nodes = Block(kind="mesh", dims=tuple(map(str, x.dims)), shape=x.shape, coordinates=_nodes(first))
         self.moved = self.moved or matching_order(nodes, dataset.variables, first.variables) is None
+
+
+def lost_coordinates(layout: Layout, variation: Variation) -> tuple[str, ...]:
+    """Return all the coordinates of the meshes, if the first run is flat and has hidden one that others need."""
+    needed = [
+        name
+        for block in layout.blocks
+        for axis, name in zip(NODES, CENTRES if block.centred else NODES, strict=True)
+        if block.cell_types and (name in block.coordinates or axis in variation.spread)
+    ]
+    return (
+        ()
+        if {*needed} <= {name for block in layout.blocks for name in block.coordinates}
+        else (*dict.fromkeys(needed),)
+    )
+
+
+def _varies(mesh: xr.Dataset, name: str) -> bool:
+    return name in mesh.coords and bool(np.ptp(mesh.variables[name].values))
 
 
 def own_dims(header: xr.Dataset, name: str, source: Source) -> tuple[str, ...]:
@@ -94,8 +119,12 @@ def find_mesh(
 
 
 def _nodes(header: xr.Dataset) -> tuple[str, ...]:
+<<<<<<< HEAD
     named = header.variables[TYPES].attrs.get(NODE_NAMES, "x y z").split()
     return tuple(name for name in named if name in header.coords)
+=======
+    return tuple(name for name in NODES if name in header.coords)
+>>>>>>> f0c41c4 (Test mesh files against VTK, and keep an axis that a flat first run hides)
 
 
 def _typed_cells(header: xr.Dataset, dims: tuple[str, ...], names: list[str], source: Source) -> dict[str, Any]:

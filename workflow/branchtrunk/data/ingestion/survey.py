@@ -16,7 +16,7 @@ from branchtrunk.data.arrays import Variables
 from branchtrunk.data.declared import with_isotropy, with_symmetries
 from branchtrunk.data.ingestion.describe import describe
 from branchtrunk.data.ingestion.exclusion import Exclusion, find_exclusion
-from branchtrunk.data.ingestion.meshes import Variation
+from branchtrunk.data.ingestion.meshes import Variation, lost_coordinates
 from branchtrunk.data.ingestion.store import Known, Store, contents_of
 from branchtrunk.data.ingestion.value_types import ValueTypes
 from branchtrunk.data.labels import label_text
@@ -147,7 +147,10 @@ def survey(source: Source, quick: bool = False, split: str = "train", store: Sto
     rows = Rows(exclusion.labels, len(files["train"]) == 1, bool(source.split.group_variable))
     paths, several = [file for file in files[split] if file not in exclusion.files], len(files[split]) > 1
     if quick and paths:
-        kinds = {(each.name, re.sub(r"\d+", "", str(each))): each for each in reversed(paths)}
+        kinds = {
+            (each.name, each.format if each.path.is_dir() else re.sub(r"\d+", "", str(each))): each
+            for each in reversed(paths)
+        }
         few = {*kinds.values(), *paths[:: -(-len(paths) // QUICK_FILES)]}
         with suppress(UserError):
             # If these few do not make a study, all files are opened to say why.
@@ -246,6 +249,9 @@ def _survey(
     except ValueError as error:
         raise UserError(f"{listing(paths, limit=2)}: the files disagree on a dimension ({error}).") from None
     layout = describe(header, source, variation).model_copy(update={"west": west})
+    if not source.coordinates and (placing := lost_coordinates(layout, variation)):
+        source = source.model_copy(update={"coordinates": placing})
+        return _survey(source, paths, several, exclusion, rows, store if keeping else None)
     for path in (files[0] for held, files in groups.items() if not held[0]):
         # Such a file is of use only if it holds the mesh. Otherwise it is a run that lost its results.
         elsewhere = {name for other, each in headers.items() if other != path for name in each.variables}

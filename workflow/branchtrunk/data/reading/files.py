@@ -51,16 +51,18 @@ class File:
     def bare_path(self) -> Path:
         """Without its ending, and without the mark of a series. It names a run."""
         path = self.path if self.path.is_dir() and self.path.suffix != ".zarr" else self.path.with_suffix("")
-        return Path(*(each for part in path.parts if (each := re.sub(rf"[_.-]?{re.escape(MARK)}", "", part))))
+        return Path(
+            *(
+                each
+                for part in path.parts
+                if (each := re.sub(rf"([_.-](t|time|step))?[_.-]?{re.escape(MARK)}", "", part))
+            )
+        )
 
     @property
     def is_table(self) -> bool:
         """Whether it has rows and columns, and so does not state its dimensions."""
         return self.format in TABLES
-
-    @property
-    def is_mesh(self) -> bool:
-        return self.format in ("mesh", "meshio")
 
     @property
     def is_lazy(self) -> bool:

@@ -31,9 +31,12 @@ def with_references(path: Path) -> list[Path]:
 
 
 def check_references(path: Path) -> None:
-    for each in () if is_openfoam(path) else with_references(path):
+    for each in with_references(path):
         if not each.is_file():
             raise UserError(f"it refers to {each}, which does not exist." if each != path else "does not exist.")
+        # VTK passes over an empty file of an OpenFOAM case, as a full disk leaves it.
+        if each != path and not each.stat().st_size and re.fullmatch(NUMBER, each.parent.name):
+            raise UserError(f"its file {each} is empty.")
 
 
 def listed_steps(path: Path) -> dict[float, list[tuple[str, Path]]]:

@@ -1,0 +1,187 @@
+"""Runs that are folders or series of files, from `inspect` to their samples."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import pyvista as pv
+import xarray as xr
+import yaml
+
+import branchtrunk
+from branchtrunk.cli.inspection.text import inspection
+from branchtrunk.config.source import Source
+from branchtrunk.data.ingestion.ingest import read_samples
+from branchtrunk.data.reading.files import find_files
+from branchtrunk.errors import UserError
+from making import ROOT
+from mesh_files import write_collection
+
+SPEEDS, TIMES = np.random.default_rng(0).uniform(1, 2, 8).round(3), (0.5, 2, 10)
+SHEET = pv.Plane(i_resolution=4, j_resolution=4).cast_to_unstructured_grid()
+SHEET.clear_data()
+
+
+def state(speed, time, mesh=SHEET):
+    mesh = mesh.copy()
+    mesh["u"] = speed * time * (1 + mesh.points[:, 0].astype(float))
+    return mesh
+
+
+def save(mesh, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    mesh.save(path)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "p.csv").write_text("run,speed\n" + "".join(f"{k},{each}\n" for k, each in enumerate(SPEEDS)))
+    return tmp_path
+
+
+def proposed(*given):
+    [study] = yaml.safe_load(inspection(["p.csv", *given]))["studies"].values()
+    return study["data"]
+
+
+def assert_transient(settings):
+    data = read_samples(Source.parse(settings)).dataset
+    assert data.u.dims == ("run", "time", "node") and data.time.values.tolist() == [*TIMES]
+    np.testing.assert_allclose(data.u, data.speed * data.time * (1 + data.x), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "pattern"),
+    [
+        ("runs/case_{k}/u_{time}.vtu", "runs", "runs/*"),
+        ("runs/case_{k}/u_{time}.vtu", "runs/*/*.vtu", "runs/*/u_{time}.vtu"),
+        ("out/run{k}_t{time}.vtk", "out", "out/run*_t{time}.vtk"),
+    ],
+)
+def test_inspect_proposes_one_pattern_for_a_file_for_each_time(here, name, given, pattern):
+    for k, speed in enumerate(SPEEDS):
+        for time in TIMES:
+            save(state(speed, time), here / name.format(k=k, time=time))
+    data = proposed(given)
+    assert data == {"files": ["p.csv", pattern], "sample_dim": "run", "inputs": ["speed"], "outputs": ["u"]}
+    assert_transient(data)
+
+
+@pytest.mark.parametrize("stated", ["pvd", "series", "TimeValue"])
+def test_times_come_from_an_index_or_the_files_and_not_from_their_count(here, stated):
+    for k, speed in enumerate(SPEEDS):
+        folder, listed = here / f"runs/{k}", [(time, f"u_{step}.vtu") for step, time in enumerate(TIMES)]
+        for time, name in listed:
+            mesh = state(speed, time)
+            mesh.field_data.update({stated: [time]} if stated == "TimeValue" else {})
+            save(mesh, folder / name)
+        (folder / "residuals.csv").write_text("step,r\n1,2\n")
+        if stated == "pvd":
+            write_collection(folder / "u.pvd", listed[::-1])
+        elif stated == "series":
+            files = [{"name": name, "time": time} for time, name in listed]
+            (folder / "u.vtu.series").write_text(json.dumps({"files": files}))
+    assert_transient(proposed("runs/*"))
+    assert {each.name for each in find_files({"": ["runs/3"]})[0].parts} >= {name for _, name in listed}
+    for times, expected in (
+        ("last", 10),
+        (2, 2),
+        ([10, 0.5], [0.5, 10]),
+        ({"first": 1}, [2, 10]),
+        ({"every": 2}, [0.5, 10]),
+    ):
+        assert branchtrunk.read("runs/3", times=times).u.max("node").values == pytest.approx(
+            1.5 * SPEEDS[3] * np.array(expected)
+        )
+    with pytest.raises(UserError, match=r"no time 3\. Its 3 times are 0\.5, 2, 10\."):
+        branchtrunk.read("runs/3", times=3)
+
+
+def test_a_series_may_be_of_any_format_and_in_a_folder_for_each_time(here):
+    for time in TIMES:
+        (here / f"a/{time}").mkdir(parents=True)
+        xr.Dataset({"u": ("x", time * np.arange(3.0))}, {"x": [0.0, 1, 2]}).to_netcdf(f"a/{time}/line.nc")
+    data = branchtrunk.read("a/{time}/line.nc")
+    xr.testing.assert_equal(data.u, data.time * data.x)
+
+
+def test_nodes_may_move_in_time_but_cells_may_not_change(here):
+    for time in TIMES:
+        save(state(1, time, SHEET.scale(time)), here / f"a/u_{time}.vtu")
+    assert branchtrunk.read("a").x.max("node").values.tolist() == [0.25, 1, 5]
+    save(state(1, 1, SHEET.triangulate()), here / "a/u_11.vtu")
+    with pytest.raises(UserError, match=r"at the time 11\. Choose one time"):
+        branchtrunk.read("a")
+    assert branchtrunk.read("a", times="last").sizes["cell"] == 32
+
+
+@pytest.mark.parametrize(
+    ("change", "kind", "coordinates"),
+    [
+        (lambda k: SHEET, "mesh", "xy"),
+        (lambda k: SHEET.scale(1 + k), "moving", "xy"),
+        (lambda k: (SHEET.triangulate() if k == 5 else SHEET).scale(1 + k), "cloud", "xy"),
+        (lambda k: SHEET.rotate_y(5 * k), "moving", "xyz"),
+        (lambda k: SHEET.rotate_y(5 * k).translate((0, 0, 1)), "moving", "xyz"),
+    ],
+)
+def test_the_files_show_how_their_meshes_differ(here, change, kind, coordinates):
+    for k, speed in enumerate(SPEEDS):
+        save(state(speed, 1, change(k)), here / f"runs/{k}.vtu")
+    [block] = read_samples(Source.parse(proposed("runs"))).layout.outputs[0].blocks
+    assert (block.kind, block.coordinates, block.cells) == (kind, (*coordinates,), "cells")
+
+
+def test_read_joins_a_table_and_meshes_of_different_sizes(here):
+    for k, speed in enumerate(SPEEDS):
+        save(state(speed, 1, pv.Plane(i_resolution=1 + k, j_resolution=1)), here / f"runs/job_{k}.vtp")
+    data = branchtrunk.read(["p.csv", "runs/*.vtp"])
+    assert data.u.count("node").values.tolist() == [4 + 2 * k for k in range(8)]
+    np.testing.assert_allclose(data.u, data.speed * (1 + data.x), rtol=1e-6)
+
+
+def test_one_mesh_file_is_one_run(here):
+    save(state(1, 1), here / "a.vtu")
+    text = inspection(["a.vtu"])
+    assert "This is one run" in text and "sample_dim: sample" in text
+
+
+def foam_file(path, kind, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"FoamFile {{ version 2.0; format ascii; class {kind}; object {path.name}; }}\n{content}\n")
+
+
+def test_an_openfoam_case_is_a_folder_with_patches(here):
+    shutil.copytree(ROOT / "examples/openfoam/case/system", here / "case/system")
+    corners = " ".join(f"({x} {y} {z})" for z in (0, 1) for x, y in ((0, 0), (2, 0), (2, 1), (0, 1)))
+    faces = "4(3 7 6 2) 4(0 4 7 3) 4(2 6 5 1) 4(1 5 4 0) 4(0 3 2 1) 4(4 5 6 7)"
+    patches = "lid { type wall; nFaces 1; startFace 0; } rest { type wall; nFaces 5; startFace 1; }"
+    for name, kind, content in (
+        ("points", "vectorField", f"8({corners})"),
+        ("faces", "faceList", f"6({faces})"),
+        ("owner", "labelList", "6(0 0 0 0 0 0)"),
+        ("neighbour", "labelList", "0()"),
+        ("boundary", "polyBoundaryMesh", f"2({patches})"),
+    ):
+        foam_file(here / "case/constant/polyMesh" / name, kind, content)
+    for time in TIMES:
+        lid = f"lid {{ type fixedValue; value uniform {-time}; }} rest {{ type zeroGradient; }}"
+        field = f"dimensions [0 0 0 0 0 0 0]; internalField uniform {time}; boundaryField {{ {lid} }}"
+        foam_file(here / f"case/{time}/p", "volScalarField", field)
+    inside, lid = branchtrunk.read("case"), branchtrunk.read("case", blocks="lid")
+    assert inside.p.values.tolist() == [[0.5], [2], [10]] and (inside.cell_x, inside.cell_y) == (1, 0.5)
+    assert lid.p.values.tolist() == [[-0.5], [-2], [-10]] and (lid.cell_x, lid.cell_y) == (1, 1)
+    assert len(find_files({"": ["case"]})[0].parts) == 8
+    (here / "case/10/p").write_text("")
+    with pytest.raises(UserError, match=r"10/p is empty"):
+        branchtrunk.read("case")
+
+
+@pytest.mark.parametrize(
+    ("times", "message"), [("end", "expected first, last"), ({"frist": 1}, "Did you mean 'first'")]
+)
+def test_a_mistake_in_times_is_named(times, message):
+    with pytest.raises(UserError, match=f"^times: .*{message}"):
+        branchtrunk.read("a.vtu", times=times)
