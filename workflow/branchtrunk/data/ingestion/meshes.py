@@ -119,12 +119,8 @@ def find_mesh(
 
 
 def _nodes(header: xr.Dataset) -> tuple[str, ...]:
-<<<<<<< HEAD
     named = header.variables[TYPES].attrs.get(NODE_NAMES, "x y z").split()
     return tuple(name for name in named if name in header.coords)
-=======
-    return tuple(name for name in NODES if name in header.coords)
->>>>>>> f0c41c4 (Test mesh files against VTK, and keep an axis that a flat first run hides)
 
 
 def _typed_cells(header: xr.Dataset, dims: tuple[str, ...], names: list[str], source: Source) -> dict[str, Any]:
