@@ -80,7 +80,7 @@ def names(folder):
 @pytest.mark.parametrize(
     ("kind", "outputs"),
     [
-        ("mesh", ["p"]),
+        ("mesh", ["p", "cell_p", "U"]),
         ("moving", ["p", "cell_p", "U"]),
         ("cloud", ["p", "cell_p", "U"]),
         ("cloud", ["U"]),
@@ -189,6 +189,14 @@ def test_a_cloud_loses_its_padding_and_keeps_its_triangles(tmp_path):
     np.testing.assert_array_equal(found["u"], model.predict(inputs).u[1].dropna("node"))
     assert found.field_data["run"][0] == "é <b>"
     assert pv.read("new/bare.vtp").n_verts == inputs.x[0].count()
+
+
+def test_a_complex_output_with_an_odd_name_has_two_arrays(tmp_path):
+    name, data = '<u> & "é"', waves(12)
+    data.assign({name: data.u * (1 + 2j)}).to_netcdf("runs.nc", auto_complex=True)
+    surrogate(read_samples(source("runs.nc", outputs=name)), "linear").predict_to("out.vtu", data.isel(run=0))
+    found = pv.read("out.vtu")
+    np.testing.assert_allclose([found[f"{name}_real"], found[f"{name}_imag"] / 2], [data.u[0]] * 2, atol=1e-4)
 
 
 def test_a_table_is_read_back_and_holds_no_formula(tmp_path, mixed):

@@ -83,7 +83,7 @@ def _columns(case: Case, output: Field) -> list[Column]:
 
 
 def _header(name: str, variable: xr.Variable) -> str:
-    units = str(variable.attrs.get("units", "")).strip()
+    units = "s" if variable.dtype.kind == "m" else str(variable.attrs.get("units", "")).strip()
     return f"{name} ({units})" if units not in ("", "1") else name
 
 

@@ -1,5 +1,6 @@
 """Writes a sample's outputs as VTK XML files, with a .pvd file that lists their times."""
 
+from html import escape, unescape
 from pathlib import Path
 from typing import TypeVar
 from xml.etree import ElementTree
@@ -118,7 +119,7 @@ def _with_data(dataset: Data, frame: Frame, cell_order: np.ndarray | slice = sli
         for width, activate in ((1, store.SetActiveScalars), (3, store.SetActiveVectors)):
             fitting = (name for name, each in arrays.items() if each.values.shape[1] == width)
             if name := next((name for name in fitting if arrays[name].values.dtype.kind == "f"), ""):
-                activate(name)
+                activate(escape(name))
     for name, array in frame.field_data.items():
         dataset.GetFieldData().AddArray(_vtk_array(name, array, slice(None)))
     return dataset
@@ -131,9 +132,10 @@ def _vtk_array(name: str, array: Array, order: np.ndarray | slice) -> vtkAbstrac
             stored.InsertNextValue(str(text))
     else:
         stored = numpy_to_vtk(np.ascontiguousarray(array.values[order]), deep=True)
-    stored.SetName(name)
+    # VTK writes names into its XML as they are.
+    stored.SetName(escape(name))
     for number, component in enumerate(array.components or ()):
-        stored.SetComponentName(number, component)
+        stored.SetComponentName(number, escape(component))
     if array.units:
         vtkDataArray.UNITS_LABEL().Set(stored.GetInformation(), array.units)
     return stored
@@ -152,8 +154,6 @@ def _xml(dataset: pv.DataSet) -> bytes:
 
 
 def _check(path: Path, dataset: pv.DataSet, name: str) -> None:
-    def outline(mesh: pv.DataObject) -> tuple[object, ...]:
-        return mesh.n_points, mesh.n_cells, sorted(mesh.array_names)
-
-    if outline(pv.read(path)) != outline(dataset):
+    found, names = pv.read(path), sorted(map(unescape, dataset.array_names))
+    if (found.n_points, found.n_cells, sorted(found.array_names)) != (dataset.n_points, dataset.n_cells, names):
         raise UserError(f"{name}: VTK does not read back what it wrote. Write a .nc or .csv file.")
