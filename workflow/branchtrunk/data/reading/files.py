@@ -65,6 +65,10 @@ class File:
         return self.format in TABLES
 
     @property
+    def is_mesh(self) -> bool:
+        return self.format in ("mesh", "meshio")
+
+    @property
     def is_lazy(self) -> bool:
         """Whether some of its samples can be read without the others."""
         lazy = self.format in ("netcdf", "hdf5", "zarr") or self.first.suffix.lower() == ".npy"
