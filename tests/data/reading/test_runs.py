@@ -142,6 +142,18 @@ def test_read_joins_a_table_and_meshes_of_different_sizes(here):
     np.testing.assert_allclose(data.u, data.speed * (1 + data.x), rtol=1e-6)
 
 
+def test_steady_runs_that_took_different_numbers_of_steps_are_read_at_their_last(here):
+    for k, speed in enumerate(SPEEDS):
+        for step, share in ((100, 0.5), (200 + k, 1)):
+            mesh = state(speed, share)
+            mesh.field_data["TimeValue"] = [step]
+            save(mesh, here / f"runs/{k}/u_{step}.vtu")
+    settings = proposed("runs")
+    assert settings["times"] == "last" and settings["inputs"] == ["speed"]
+    data = read_samples(Source.parse(settings)).dataset
+    np.testing.assert_allclose(data.u, data.speed * (1 + data.x), rtol=1e-6)
+
+
 def test_one_mesh_file_is_one_run(here):
     save(state(1, 1), here / "a.vtu")
     text = inspection(["a.vtu"])
@@ -174,6 +186,10 @@ def test_an_openfoam_case_is_a_folder_with_patches(here):
     assert inside.p.values.tolist() == [[0.5], [2], [10]] and (inside.cell_x, inside.cell_y) == (1, 0.5)
     assert lid.p.values.tolist() == [[-0.5], [-2], [-10]] and (lid.cell_x, lid.cell_y) == (1, 1)
     assert len(find_files({"": ["case"]})[0].parts) == 8
+    foam_file(here / "case/0/p", "volScalarField", "internalField uniform #eval{ 1 + 1 };")
+    with pytest.raises(UserError, match=r"0/p: Unsupported directive eval.* set `times: \{first: 0.5\}`"):
+        branchtrunk.read("case")
+    assert "times: {first: 0.5}" in inspection(["case"])
     (here / "case/10/p").write_text("")
     with pytest.raises(UserError, match=r"10/p is empty"):
         branchtrunk.read("case")

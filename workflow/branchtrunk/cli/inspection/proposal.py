@@ -24,6 +24,8 @@ from branchtrunk.data.ingestion.meshes import POSITION_NAMES, sounds_placing
 from branchtrunk.data.labels import SAMPLE_NAME
 from branchtrunk.data.layout import sounds_like_time
 from branchtrunk.data.reading.request import UNNAMED, is_unnamed
+from branchtrunk.data.reading.series import STATED
+from branchtrunk.data.reading.times import TIME
 from branchtrunk.data.units import is_time
 from branchtrunk.errors import listing
 
@@ -59,6 +61,7 @@ def _settings(
     cells = [name for name, each in variables.items() if _lists_cells(name, each)]
     reasons = dict.fromkeys(cells, "it lists the cells of a mesh") | descriptions(variables)
     if TYPES in variables:
+        reasons |= {name: "it is the time of its file" for name in STATED if name in variables and name != TIME}
         reasons |= {name: reasons.get(CELLS, "") for name in (TYPES, BLOCKS) if name in variables}
         reasons |= {
             name: "it numbers parts of the mesh" for name, each in variables.items() if is_numbering(name, each)

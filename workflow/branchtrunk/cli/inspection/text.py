@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 import yaml
 
-from branchtrunk.cli.inspection.family import open_families
 from branchtrunk.cli.inspection.proposal import propose
 from branchtrunk.cli.inspection.runs import find_runs
+from branchtrunk.cli.inspection.times import open_at_times
 from branchtrunk.data.geometry.cells import BLOCK_NAMES, BLOCKS
 from branchtrunk.data.reading.missing import masked
 from branchtrunk.data.reading.request import OTHER_BLOCKS, is_unnamed
@@ -20,7 +20,7 @@ MOST_VALUES = 10**7
 
 
 def inspection(patterns: Sequence[str]) -> str:
-    families = open_families(find_runs(patterns))
+    families, times, reasons = open_at_times(find_runs(patterns))
     lines = []
     for family in families:
         more = f" and {len(family.files) - 1} more like it" if len(family.files) > 1 else ""
@@ -34,8 +34,10 @@ def inspection(patterns: Sequence[str]) -> str:
             "",
         ]
     study, data, notes = propose(families)
-    comments = "".join(f"# {part}".rstrip() + "\n" for line in [*lines, *notes] for part in line.splitlines() or [""])
-    config = {"studies": {study: {"data": data}}}
+    comments = "".join(
+        f"# {part}".rstrip() + "\n" for line in [*lines, *reasons, *notes] for part in line.splitlines() or [""]
+    )
+    config = {"studies": {study: {"data": data | times}}}
     return comments + yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
 
 

@@ -61,6 +61,13 @@ def foam_times(case: Path) -> list[Path]:
     return [each for each in case.iterdir() if each.is_dir() and re.fullmatch(NUMBER, each.name)]
 
 
+def second_foam_time(path: Path) -> float | None:
+    """The first that the solver wrote itself."""
+    case = path if path.is_dir() else path.parent
+    times = [float(each.name) for root in (case, *case.glob("processor0")) for each in foam_times(root)]
+    return min((each for each in times if each > 0), default=None)
+
+
 def _openfoam_files(case: Path) -> list[Path]:
     roots = [case, *(each for each in case.glob("processor*") if each.is_dir())]
     folders = [each for root in roots for each in (root / "constant", *foam_times(root))]

@@ -57,11 +57,11 @@ class Source:
     """By their number, the names of components that the file does not name."""
 
 
-def open_source(path: Path, boundaries: bool) -> Source:
-    """Patches and side sets take time to read, and are left out without `boundaries`."""
+def open_source(path: Path, boundaries: bool, only: Sequence[str] | None = None) -> Source:
+    """Patches and side sets take time to read, and are left out without `boundaries`. `only` may spare other fields."""
     suffix = path.suffix.lower()
     if is_openfoam(path):
-        return _openfoam(path if path.is_dir() else path.parent, boundaries)
+        return _openfoam(path if path.is_dir() else path.parent, boundaries, only)
     if suffix in (".pvd", ".series"):
         return _collection(path, boundaries)
     if suffix == ".frd":
@@ -162,7 +162,7 @@ def _collection(path: Path, boundaries: bool) -> Source:
     return Source([*steps], parts)
 
 
-def _openfoam(case: Path, boundaries: bool) -> Source:
+def _openfoam(case: Path, boundaries: bool, only: Sequence[str] | None) -> Source:
     reader = _reader("vtkIOParallel.vtkPOpenFOAMReader")
     reader.SetFileName(str(case / "system" / "controlDict"))
     # A case that ran in parallel has its results in its processors' folders until it is reconstructed.
@@ -173,6 +173,8 @@ def _openfoam(case: Path, boundaries: bool) -> Source:
     reader.UpdateInformation()
     for name in map(reader.GetPatchArrayName, range(reader.GetNumberOfPatchArrays())):
         reader.SetPatchArrayStatus(name, boundaries or name.endswith("internalMesh"))
+    for name in map(reader.GetCellArrayName, range(reader.GetNumberOfCellArrays())):
+        reader.SetCellArrayStatus(name, only is None or name in only)
     return _stepped(reader, main="internalMesh", components=COMPONENTS)
 
 
