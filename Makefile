@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: results setup test test-wheel test-slurm lint docs smoke smoke-conda benchmark publish questions honesty
+.PHONY: results setup test test-wheel test-slurm test-solvers lint docs smoke smoke-conda benchmark publish questions honesty
 
 results: setup
 	$(BIN)/snakemake --cores all
@@ -31,6 +31,10 @@ test-slurm: setup
 	trap '.ci/slurm stop; $(BIN)/pip uninstall --quiet --yes snakemake-executor-plugin-slurm' EXIT && .ci/slurm start && \
 	$(BIN)/pip install --quiet --constraint constraints.txt snakemake-executor-plugin-slurm && \
 	BRANCHTRUNK_TEST_SLURM=1 $(BIN)/pytest tests/pipeline/test_slurm.py tests/pipeline/test_gpu_jobs.py::test_slurms_plugin_submits_them_so
+
+# Follows docs/calculix.md and docs/openfoam.md. Needs Debian's gmsh, calculix-ccx and openfoam.
+test-solvers: setup
+	BRANCHTRUNK_TEST_SOLVERS=1 $(BIN)/pytest -rP tests/pipeline/test_solvers.py
 
 docs: setup
 	$(BIN)/python -m branchtrunk.cli.reference > docs/settings.md

@@ -50,3 +50,13 @@ class Checkout:
         config = yaml.safe_load((self.root / "study.yaml").read_text())
         change(config)
         (self.root / "study.yaml").write_text(yaml.safe_dump(config))
+
+
+BIN = os.environ.get("BRANCHTRUNK_BIN", str(Path(sys.executable).parent))
+
+
+def shell(commands, folder, check=True):
+    environment = os.environ | {"PATH": BIN + os.pathsep + os.environ["PATH"]}
+    result = subprocess.run(["bash", "-ec", commands], cwd=folder, env=environment, text=True, capture_output=True)
+    assert (result.returncode == 0) == check, result.stdout + result.stderr
+    return result

@@ -1,27 +1,15 @@
 """Runs the tutorial's own blocks. `make test-wheel` points BRANCHTRUNK_BIN at an installed wheel."""
 
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import xarray as xr
 import yaml
 
+from checkout import shell
 from making import ROOT
 
 pytestmark = pytest.mark.pipeline
-
-BIN = os.environ.get("BRANCHTRUNK_BIN", str(Path(sys.executable).parent))
-
-
-def shell(commands, folder, check=True):
-    environment = os.environ | {"PATH": BIN + os.pathsep + os.environ["PATH"]}
-    result = subprocess.run(["bash", "-ec", commands], cwd=folder, env=environment, text=True, capture_output=True)
-    assert (result.returncode == 0) == check, result.stdout + result.stderr
-    return result
 
 
 @pytest.fixture
