@@ -1,5 +1,6 @@
 """A copy of the workflow that a test may edit and run."""
 
+import os
 import re
 import shutil
 import subprocess
