@@ -192,7 +192,7 @@ def test_a_cloud_loses_its_padding_and_keeps_its_triangles(tmp_path):
 
 
 def test_a_complex_output_with_an_odd_name_has_two_arrays(tmp_path):
-    name, data = '<u> & "é"', waves(12)
+    name, data = 'u <v> & "é"', waves(12)
     data.assign({name: data.u * (1 + 2j)}).to_netcdf("runs.nc", auto_complex=True)
     surrogate(read_samples(source("runs.nc", outputs=name)), "linear").predict_to("out.vtu", data.isel(run=0))
     found = pv.read("out.vtu")
