@@ -42,6 +42,9 @@ def mesh_to_predict_on(model: Trained, inputs: xr.Dataset) -> xr.Dataset | None:
         return None
     mesh = inputs.reset_coords()[[name for name in MESH if name in inputs.variables]]
     blocks = {block for field in layout.outputs for block in field.blocks if {*block.coordinates} & {*MESH}}
+    if any(not {*block.coordinates} <= {*MESH} for block in blocks):
+        # A mesh that deforms in time is not replaced by one that stands still.
+        return None
     orders = [matching_order(block, with_height(mesh).variables, model.geometry) for block in blocks]
     if all(order is not None and (np.diff(order) == 1).all() for order in orders):
         _in_trained_space(model, mesh, [*layout.outputs], own=True)

@@ -82,6 +82,7 @@ class Surrogate:
     def rollout(self, inputs: xr.Dataset, steps: int) -> xr.Dataset:
         """The outputs of that many steps, along `step`, where each step's output is the next one's input."""
         _check_types(inputs, None)
+        inputs, _ = self._checked(inputs, None)
         return roll_out(self.model.layout, on_training_axes(self.model, inputs), steps, partial(self._predict, at=None))
 
     def predict_to(
