@@ -1,6 +1,7 @@
 """Small meshes with cells of every kind, as VTK has them and as the readers of mesh files hand them back."""
 
 from itertools import product
+from math import factorial
 
 import numpy as np
 import pyvista as pv
@@ -78,3 +79,11 @@ def block(data, centred=False, axes=None):
         nodes=() if names == nodes else nodes,
         centred=centred,
     )
+
+
+def simplex_sizes(points, simplices):
+    """Lengths, areas or volumes, in a space of at least that dimension."""
+    edges = points[simplices[:, 1:]] - points[simplices[:, :1]]
+    if edges.shape[1] == edges.shape[2]:
+        return np.abs(np.linalg.det(edges)) / factorial(edges.shape[1])
+    return np.sqrt(np.abs(np.linalg.det(edges @ edges.transpose(0, 2, 1)))) / factorial(edges.shape[1])

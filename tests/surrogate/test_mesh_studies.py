@@ -89,3 +89,9 @@ def test_the_exported_graph_agrees_on_a_surface_and_on_cell_values_with_a_gap(tm
     monkeypatch.setattr(buckets, "MOST_ENTRIES", 100)
     with pytest.raises(UserError, match="would not fit in an ONNX file"):
         Graph(model.model)
+
+
+def test_a_mesh_of_cell_values_is_refused_if_a_corner_is_no_node(tmp_path):
+    model = surrogate(study(tmp_path, plate, varied=True, mesh="cloud", outputs="p"), "linear")
+    with pytest.raises(UserError, match="a corner that is no node"):
+        model.predict(dataset(run(plate(), 1.3)).isel(node=slice(-1)))

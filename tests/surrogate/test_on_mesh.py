@@ -5,6 +5,7 @@ import pytest
 import pyvista as pv
 
 from branchtrunk.data.geometry.shapes import HEXAHEDRON, LINE, POLYHEDRON, QUAD, SHAPES, WEDGE
+from branchtrunk.errors import UserError
 from branchtrunk.surrogate.interpolation import Interpolation
 from branchtrunk.surrogate.stencils import Nodes
 from meshes import block, dataset, frame, in_frame, joined, plate
@@ -158,3 +159,17 @@ def test_the_error_is_of_second_order_and_its_estimate_covers_it(centred):
 def test_a_crease_is_no_roughness():
     nodes = nodes_of(pv.Box(level=2))
     assert Interpolation([nodes], np.array([[1, 0.9, 0.8]])).error(nodes.points @ SLOPE) < 1e-9
+
+
+@pytest.mark.parametrize(("mesh", "off"), [(frame(10), 0), (pv.Plane(center=(0.5, 0.5, 0), direction=(0, 1, 9)), 1)])
+def test_four_corners_without_a_type_are_told_apart_by_what_neighbours_share(mesh, off):
+    data = dataset(mesh)
+    nodes = Nodes.of(block(data).model_copy(update={"cell_types": None}), data.variables)
+    errors = linear(nodes, np.array([[0.51, 0.5, 0], [0.51, 0.5, 0.04]]))
+    np.testing.assert_allclose(errors, [0, np.nan if off else 0], atol=1e-6)
+
+
+def test_a_wall_that_is_seen_from_above_is_refused():
+    wall = joined([np.array([[0, 0, 0], [1, 1, 0], [1, 1, 1], [0, 0, 1.0]])], [QUAD])
+    with pytest.raises(UserError, match="enclose no area"):
+        linear(nodes_of(wall, axes="xy"), np.array([[0.5, 0.5]]))

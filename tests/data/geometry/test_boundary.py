@@ -4,7 +4,8 @@ from scipy.spatial import ConvexHull
 
 from branchtrunk.data.geometry.boundary import boundary
 from branchtrunk.data.geometry.shapes import HEXAHEDRON, POLYHEDRON, QUAD, SHAPES, WEDGE
-from branchtrunk.data.geometry.topology import Cells, simplex_sizes
+from branchtrunk.data.geometry.topology import Cells
+from meshes import simplex_sizes
 
 CUBE = SHAPES[HEXAHEDRON].nodes
 # Two cubes, of which the second stands on the nodes 4 to 7 of the first.

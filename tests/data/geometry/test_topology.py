@@ -3,7 +3,8 @@ import pytest
 import pyvista as pv
 
 from branchtrunk.data.geometry.shapes import POLYGON, POLYHEDRON, SHAPES, STRIP, division
-from branchtrunk.data.geometry.topology import Cells, simplex_sizes
+from branchtrunk.data.geometry.topology import Cells
+from meshes import simplex_sizes
 
 FIXED = [kind for kind in SHAPES if kind < 68]
 

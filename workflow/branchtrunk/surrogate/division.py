@@ -12,7 +12,7 @@ from branchtrunk.data.geometry.shapes import DIMENSIONS
 from branchtrunk.data.geometry.topology import Cells
 from branchtrunk.surrogate.stencils import Nodes
 
-# The cells that are looked at to tell how the nodes' coordinates relate to those of the centres.
+# The cells that are looked at to tell something that holds for the whole mesh.
 PROBED = 256
 
 

@@ -10,7 +10,7 @@ from branchtrunk.data.geometry.globe import on_sphere
 from branchtrunk.errors import UserError
 from branchtrunk.surrogate.along_axis import Axis
 from branchtrunk.surrogate.barycentric import CELL_MARGIN, Simplices
-from branchtrunk.surrogate.division import Centred, Division, divided
+from branchtrunk.surrogate.division import PROBED, Centred, Division, divided
 from branchtrunk.surrogate.namespace import Array, namespace
 from branchtrunk.surrogate.stencils import SAME_POINT, Nodes, Stencil
 
@@ -94,7 +94,8 @@ class Mesh:
     @cached_property
     def cells(self) -> np.ndarray:
         """See `Division.corners`."""
-        if not len(self.division.corners):
+        probed = np.arange(0, count := len(self.division.corners), 1 + count // PROBED)
+        if not count or not len(self.simplices(probed)[1]):
             raise UserError(
                 f"The points at {self.source.block.coordinates} enclose no area or volume, so nothing is between them."
             )

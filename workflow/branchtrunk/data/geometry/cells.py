@@ -133,8 +133,15 @@ def block_cells(block: Block, variables: Mapping[str, xr.Variable]) -> Cells | N
         return None
     if block.cell_types:
         return Cells(rows, variables[block.cell_types].values.ravel()) if block.cell_types in variables else None
-    kind = TRIANGLE if rows.shape[1] == 3 else QUAD if axes == 2 else TETRA
+    kind = TRIANGLE if rows.shape[1] == 3 else QUAD if axes == 2 or _meet_at_edges(rows) else TETRA
     return Cells(rows, np.where(rows[:, 0] >= 0, kind, EMPTY))
+
+
+def _meet_at_edges(rows: np.ndarray) -> bool:
+    """Whether cells of four corners in space are quadrilaterals. Tetrahedra share three nodes with a neighbour."""
+    first = (rows[:, 0] >= 0).argmax()
+    shared = np.sum([(rows == node).any(axis=1) for node in np.unique(rows[first])], axis=0)
+    return bool(np.delete(shared, first).max(initial=0) == 2)
 
 
 def cells_by_sample(block: Block, variables: Mapping[str, xr.Variable], sample_dim: str) -> Iterator[Cells | None]:
@@ -156,14 +163,3 @@ def node_points(block: Block, variables: Mapping[str, xr.Variable], sample_dim: 
         return block_points(block, variables, sample_dim)
     sizes = {str(dim): size for dim, size in variables[names[0]].sizes.items() if dim != sample_dim}
     return positions(names, variables, sizes, sample_dim)
-
-
-def filling(block: Block, cells: Cells | None) -> np.ndarray | None:
-    """The simplices between a block's points, if they fill its space, which those of a surface do not."""
-    if cells is None or block.centred or cells.dimension != len(block.coordinates):
-        return None
-    return cells.simplices()[0]
-
-
-def block_simplices(block: Block, variables: Mapping[str, xr.Variable]) -> np.ndarray | None:
-    return filling(block, block_cells(block, variables))

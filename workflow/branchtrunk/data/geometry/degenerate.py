@@ -3,7 +3,7 @@
 import numpy as np
 
 from branchtrunk.data.arrays import Variables, block_points
-from branchtrunk.data.geometry.cells import cells_by_sample
+from branchtrunk.data.geometry.cells import cells_by_sample, node_points
 from branchtrunk.data.geometry.shapes import DIMENSIONS
 from branchtrunk.data.geometry.topology import Cells
 from branchtrunk.data.layout import Block
@@ -25,12 +25,14 @@ def mesh_faults(block: Block, variables: Variables, sample_dim: str) -> dict[str
         last = points[:, -REPEATS:]
         repeated = (last == last[:, :1]).all(axis=(1, 2)) & np.isin(last[:, 0], (0, -1, -999, -9999)).all(axis=1)
         faults[f"{where} ends in nodes that all lie in one place (if they are padding, set `mask`)"] = repeated
-    if block.cells and block.cells in variables and not block.centred:
-        stray, flat = [], []
-        for nodes, own, cells in zip(points, placed, cells_by_sample(block, variables, sample_dim), strict=False):
+    corners = node_points(block, variables, sample_dim) if block.centred else points
+    if block.cells and block.cells in variables and corners is not None:
+        stray, flat, corners = [], [], np.broadcast_to(corners, (len(points), *corners.shape[-2:]))
+        for nodes, cells in zip(corners, cells_by_sample(block, variables, sample_dim), strict=False):
             if cells is None:
                 return faults
-            stray.append(cells.corners.max() >= block.size or not own[cells.corners[cells.corners >= 0]].all())
+            own = np.isfinite(nodes).all(axis=1)
+            stray.append(cells.corners.max() >= len(nodes) or not own[cells.corners[cells.corners >= 0]].all())
             flat.append(_flat_cells(np.nan_to_num(nodes), cells))
         faults[f"{where} is degenerate: a cell of '{block.cells}' has a corner that is no node"] = np.array(stray)
         # A cell that is flat wherever a moving mesh goes belongs to its design, as along an axis of symmetry.

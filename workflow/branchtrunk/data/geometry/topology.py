@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import factorial
 
 import numpy as np
 
@@ -41,14 +40,6 @@ class Cells:
             simplices, owners = _divided(self.corners[rows], kind)
             found.append((simplices, rows[owners]))
         return np.concatenate([each for each, _ in found]), np.concatenate([each for _, each in found])
-
-
-def simplex_sizes(points: np.ndarray, simplices: np.ndarray) -> np.ndarray:
-    """Lengths, areas or volumes, in a space of at least that dimension."""
-    edges = points[simplices[:, 1:]] - points[simplices[:, :1]]
-    if edges.shape[1] == edges.shape[2]:
-        return np.abs(np.linalg.det(edges)) / factorial(edges.shape[1])
-    return np.sqrt(np.abs(np.linalg.det(edges @ edges.transpose(0, 2, 1)))) / factorial(edges.shape[1])
 
 
 def _divided(corners: np.ndarray, kind: int) -> tuple[np.ndarray, np.ndarray]:
