@@ -27,9 +27,9 @@ def read_small(path: Path) -> xr.Dataset | None:
         file.set_auto_maskandscale(False)
         file.set_auto_chartostring(False)
         raw = {name: _variable(each) for name, each in stored.items()}
-    variables, attrs, placing = decode_cf_variables(raw, attrs, decode_times=False, decode_timedelta=False)
+    variables, described, placing = decode_cf_variables(raw, attrs, decode_times=False, decode_timedelta=False)
     coords = {name: each.load() for name, each in variables.items() if name in placing or each.dims == (name,)}
-    return xr.Dataset({name: each.load() for name, each in variables.items() if name not in coords}, coords, attrs)
+    return xr.Dataset({name: each.load() for name, each in variables.items() if name not in coords}, coords, described)
 
 
 def _is_plain(variable: netCDF4.Variable) -> bool:

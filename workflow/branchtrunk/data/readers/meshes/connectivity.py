@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyvista as pv
+import scipy
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
 from branchtrunk.data.geometry.shapes import POLYHEDRON
@@ -40,12 +41,15 @@ def stacked_rows(blocks: list[np.ndarray]) -> np.ndarray:
 
 def cell_centres(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`(axis, cell)`: the mean of each cell's corners. Those of one layer of cells lie exactly in its middle."""
-    centres, counts = np.zeros((points.shape[1], len(rows))), np.maximum((rows >= 0).sum(axis=1), 1)
-    for centre, values in zip(centres, points.T, strict=True):
-        padded = np.append(values, 0).astype(float)
-        for corners in rows.T:
-            centre += padded[corners]
-        centre /= counts
+    listed = rows >= 0
+    corners, counts = (
+        (rows.ravel(), np.full(len(rows), rows.shape[1])) if listed.all() else (rows[listed], listed.sum(1))
+    )
+    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32 if rows.size < 2**31 else np.int64)
+    incidence = scipy.sparse.csr_array((np.ones(len(corners)), corners, starts), shape=(len(rows), len(points)))
+    centres = np.empty((points.shape[1], len(rows)))
+    for centre, values in zip(centres, map(np.ascontiguousarray, points.T), strict=True):
+        centre[:] = incidence @ values.astype(float, copy=False) / np.maximum(counts, 1)
         if np.ptp(centre) <= ROUNDING * np.ptp(values):
             centre[:] = (float(values.min()) + float(values.max())) / 2
     return centres

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from vtkmodules.vtkCommonCore import VTK_CHAR, VTK_SIGNED_CHAR
 
 from branchtrunk.data.geometry.cells import BLOCK_NAMES, BLOCKS, CELL_ATTRS, CELLS, TYPES
 from branchtrunk.data.readers.meshes.connectivity import cell_centres, cell_rows, stacked_rows
+from branchtrunk.data.readers.meshes.deferred import deferred_rows
 from branchtrunk.data.readers.meshes.sources import NODE_NUMBERS, Part
 from branchtrunk.data.reading.request import Request
 from branchtrunk.data.reading.times import TIME
@@ -37,7 +39,8 @@ def mesh_dataset(parts: list[Part], request: Request, components: Labels) -> xr.
     coordinates = {name: xr.Variable("node", points[:, k]) for k, name in enumerate(axes)}
     variables = {}
     if len(rows):
-        centres = cell_centres(points[:, : len(axes)], rows)
+        # Only values on the cells need their centres.
+        centres = deferred_rows(partial(cell_centres, points[:, : len(axes)], rows), (len(axes), len(rows)))
         coordinates |= {f"cell_{name}": xr.Variable("cell", centres[k]) for k, name in enumerate(axes)}
         variables[CELLS] = xr.Variable(("cell", "corner"), rows, CELL_ATTRS)
         variables[TYPES] = xr.Variable("cell", _joined([each.celltypes for each in meshes]))
