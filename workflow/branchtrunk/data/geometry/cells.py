@@ -67,9 +67,11 @@ def _is_listing(cells: xr.Variable, nodes: int) -> bool:
     return bool(len(numbers) and (numbers % 1 == 0).all() and numbers.max() <= nodes)
 
 
-def numbered(cells: np.ndarray) -> np.ndarray:
-    """With -1 for the NaN that pads them."""
-    return np.where(cells >= 0, cells, -1).astype(np.int32)
+def numbered(cells: np.ndarray, least: int = -1) -> np.ndarray:
+    """With `least` for the NaN that pads them. Whole numbers that need no change are not copied."""
+    if cells.dtype.kind in "iu" and cells.size and cells.min() >= least:
+        return cells.astype(np.int32, copy=False)
+    return np.where(cells >= 0, cells, np.int32(least)).astype(np.int32, copy=False)
 
 
 def stored_topology(block: Block, variables: Mapping[str, xr.Variable], sample_dim: str) -> dict[str, xr.Variable]:
@@ -84,7 +86,7 @@ def stored_topology(block: Block, variables: Mapping[str, xr.Variable], sample_d
                 if block.kind == "cloud"
                 else given
             )
-            values = np.maximum(numbered(given.values), EMPTY if name == block.cell_types else -1)
+            values = numbered(given.values, EMPTY if name == block.cell_types else -1)
             stored[name] = xr.Variable(given.dims, values, CELL_ATTRS if name == block.cells else given.attrs)
         elif block.kind == "cloud":
             stored[name] = own_corners(given, sample_dim, block.size)
