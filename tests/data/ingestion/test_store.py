@@ -51,7 +51,16 @@ def test_each_file_is_read_once_in_any_memory(tmp_path, readings):
     xr.testing.assert_identical(*(xr.load_dataset(each) for each in (tmp_path / "out").iterdir()))
 
 
-def test_so_is_a_table_with_categories(tmp_path, readings):
+def test_large_meshes_are_written_in_chunks_with_the_same_result(tmp_path, monkeypatch):
+    study = write_plates(tmp_path)
+    ingest(study, tmp_path / "held.nc")
+    monkeypatch.setattr(ingestion, "PIECE", 1)
+    monkeypatch.delattr(ingestion, "_read")
+    ingest(study, tmp_path / "chunks.nc")
+    xr.testing.assert_identical(xr.load_dataset(tmp_path / "held.nc"), xr.load_dataset(tmp_path / "chunks.nc"))
+
+
+def test_a_table_with_categories_is_read_once(tmp_path, readings):
     data = waves(RUNS)[["u"]].assign(f=("run", ["soft", "hard"] * (RUNS // 2)), load=("run", np.arange(RUNS)))
     data.to_dataframe().to_csv(tmp_path / "runs.csv")
     samples = read_samples(source(tmp_path / "runs.csv", inputs=["f", "load"]))
@@ -64,6 +73,16 @@ def test_a_failure_leaves_no_scratch_file(tmp_path):
     with pytest.raises(UserError, match="'u' is infinite in run run7"):
         ingest(write_plates(tmp_path, spoilt=7), tmp_path / "out/data.nc", 300)
     assert not [*(tmp_path / "out").iterdir()]
+
+
+@pytest.mark.usefixtures("little_memory")
+def test_the_faults_of_all_chunks_are_named_together(tmp_path):
+    for run in range(RUNS):
+        data = plate(run)
+        data.triangles[0, 1] = data.triangles[0, 0 if run in (1, 8) else 1]
+        data.to_netcdf(tmp_path / f"run{run}.nc")
+    with pytest.raises(UserError, match=r"has no area in run run[18], run[18]\."):
+        ingest(source(tmp_path / "run*.nc"), tmp_path / "data.nc", 300)
 
 
 def test_one_copy_of_a_fixed_mesh_is_kept_and_no_other_result(tmp_path):

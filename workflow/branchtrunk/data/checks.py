@@ -1,8 +1,11 @@
 """Refuses samples that no model could be trained on or judged by."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
-from branchtrunk.data.arrays import field_points
+from branchtrunk.data.arrays import arrange
 from branchtrunk.data.geometry.degenerate import mesh_faults
 from branchtrunk.data.layout import Layout
 from branchtrunk.data.samples import Samples
@@ -11,6 +14,11 @@ from branchtrunk.errors import UserError, listing
 
 # Values that differ by less than this share differ by rounding alone.
 ROUNDING = 1e-13
+
+
+def training_samples(samples: Samples) -> Samples:
+    """Return a view of them. They come first among samples that are split."""
+    return samples.take(slice(np.count_nonzero(samples.variables["split"].values == "train")))
 
 
 def check_values(samples: Samples) -> None:
@@ -22,7 +30,7 @@ def check_values(samples: Samples) -> None:
 
 def check_outputs_vary(samples: Samples, at_once: int) -> None:
     """Every model predicts a constant output without error, which would pass for a success."""
-    training = samples.take(np.flatnonzero(samples.dataset["split"].values == "train"))
+    training = training_samples(samples)
     for field in samples.layout.outputs:
         low = high = np.array(np.nan)
         # The points of a cloud are others in each sample.
@@ -47,26 +55,45 @@ def check_coordinates(samples: Samples) -> None:
 
 
 def check_meshes(samples: Samples) -> None:
+    _refuse_all(samples, [dict(_mesh_faults(samples))])
+
+
+def check_stored_meshes(samples: Samples, at_once: int) -> None:
+    """Check the coordinates and the meshes of samples that are read from a file in chunks."""
+    differ, faults = any(block.per_sample for block in samples.layout.blocks), []
+    for chunk in islice(samples.pieces(at_once), None if differ else 1):
+        check_coordinates(chunk)
+        faults.append(dict(_mesh_faults(chunk)))
+    _refuse_all(samples, faults)
+
+
+def _mesh_faults(samples: Samples) -> Iterator[tuple[str, np.ndarray]]:
     layout = samples.layout
     for block in (each for each in layout.blocks if each.per_sample):
-        for fault, faulty in mesh_faults(block, samples.variables, layout.sample_dim).items():
-            _refuse(samples, faulty, fault)
+        yield from mesh_faults(block, samples.variables, layout.sample_dim).items()
     for field in (each for each in layout.outputs if each.on_cloud and layout.labelled):
-        unplaced = np.isnan(field_points(field, samples.variables, layout.sample_dim)).any(axis=-1)
-        stray = (unplaced & ~np.isnan(samples.values(field)).all(axis=1)).any(axis=1)
-        _refuse(samples, stray, f"'{field.name}' has values without a position (if they are padding, set `mask`)")
+        dims = [layout.sample_dim, *field.point_sizes]
+        unplaced = np.zeros((len(samples), *field.point_sizes.values()), dtype=bool)
+        for name in field.coordinates:
+            unplaced |= np.isnan(arrange(samples.variables[name], dims))
+        stray = (unplaced.reshape(len(samples), -1) & ~np.isnan(samples.values(field)).all(axis=1)).any(axis=1)
+        yield f"'{field.name}' has values without a position (if they are padding, set `mask`)", stray
+
+
+def _refuse_all(samples: Samples, chunks: list[dict[str, np.ndarray]]) -> None:
+    for fault in chunks[0]:
+        _refuse(samples, np.concatenate([each[fault] for each in chunks]), fault)
 
 
 def check_gaps(samples: Samples, at_once: int) -> None:
     """A model learns what a gap in an input means only if its training samples, which come first, have such gaps."""
     layout = samples.layout
     fields = layout.fields if layout.symmetries else [each for each in layout.inputs if not each.on_cloud]
-    one = samples.take(np.array([0]))
+    one = samples.take(slice(1))
     first = {field.name: np.isnan(one.values(field)) for field in fields}
     other, more = ({name: list[np.ndarray]() for name in first} for _ in range(2))
-    for piece in samples.pieces(at_once):
-        for field in fields:
-            missing = np.isnan(piece.values(field))
+    for field in fields:
+        for missing in map(np.isnan, samples.values_in_pieces(field, at_once)):
             other[field.name].append((missing != first[field.name]).any(axis=(1, 2)))
             more[field.name].append((missing & ~first[field.name]).any(axis=(1, 2)))
     training = samples.dataset["split"].values == "train"

@@ -32,8 +32,9 @@ def check_markers(samples: Samples, field: Field, extremes: np.ndarray, at_once:
 
 def sample_extremes(values: np.ndarray) -> np.ndarray:
     """`(4, sample, component)`: the least and the greatest value, and those of the values that cannot be markers."""
-    values = np.where(np.isinf(values), np.nan, values)
     found = [each.reduce(values, axis=2) for each in (np.fmin, np.fmax)]
+    if np.isinf(found).any():
+        return sample_extremes(np.where(np.isinf(values), np.nan, values))
     if not _may_be_markers(np.stack(found)).any():
         return np.stack(found * 2)
     plain = np.where(_may_be_markers(values), np.nan, values)

@@ -62,6 +62,8 @@ def writing_rows(
                 array = np.pad(array, spare, constant_values=PADDING.get(array.dtype.kind, -1))
             # The library writes a run of rows far faster than a list of them.
             for run in np.split(order, np.flatnonzero(np.diff(rows[order]) != 1) + 1) if len(rows) else ():
-                stored[(*[slice(None)] * axis, slice(rows[run[0]], rows[run[-1]] + 1))] = array.take(run, axis)
+                stored[(*[slice(None)] * axis, slice(rows[run[0]], rows[run[-1]] + 1))] = (
+                    array if len(rows) == 1 else array.take(run, axis)
+                )
 
         yield write

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
 import netCDF4
@@ -10,7 +9,15 @@ import numpy as np
 
 from branchtrunk.atomic import replacing
 from branchtrunk.config.source import Source
-from branchtrunk.data.checks import check_coordinates, check_gaps, check_meshes, check_outputs_vary, check_values
+from branchtrunk.data.checks import (
+    check_coordinates,
+    check_gaps,
+    check_meshes,
+    check_outputs_vary,
+    check_stored_meshes,
+    check_values,
+    training_samples,
+)
 from branchtrunk.data.ingestion.assemble import assemble
 from branchtrunk.data.ingestion.periodic import SAMPLES, with_periods
 from branchtrunk.data.ingestion.spill import Spill
@@ -25,10 +32,12 @@ from branchtrunk.data.splitting.split import divide_samples, divide_windows
 from branchtrunk.data.units import kept_attrs
 from branchtrunk.data.windows import cut_windows, output_name, usual_step
 from branchtrunk.errors import UserError, listing
-from branchtrunk.memory import DATA
+from branchtrunk.memory import DATA, PIECE
 
 # The share of the job's memory, beyond that of the libraries, in which the survey keeps what it has read.
 KEPT = 0.25
+# Point clouds are checked in chunks of this many values. Larger ones get new memory each time, which is slow.
+CHECKED = 2**21
 
 
 def ingest(source: Source, data: Path, mem_mb: int | None = None) -> None:
@@ -40,15 +49,15 @@ def ingest(source: Source, data: Path, mem_mb: int | None = None) -> None:
 def _ingest(study: Survey, data: Path, mem_mb: int | None) -> None:
     source, provenance = study.source, {"source": study.source.model_dump_json()}
     held = DATA.samples(mem_mb, study.sample_values)
-    if study.cut_samples <= held:
+    fits = study.cut_samples <= held
+    if fits and not _is_faster_in_chunks(study):
         return _read(study).write(data, provenance)
-    assert mem_mb
     if source.window:
         raise UserError(
             f"the windows do not fit in the job's {mem_mb:,} MB, and records are cut in memory. Raise "
             "`window.stride`, or `--resources mem_mb`."
         )
-    spill = Spill(study, mem_mb, held)
+    spill = Spill(study, None if fits else mem_mb, held)
     brief = spill.summarised(study)
     brief_samples = Samples(brief.layout, assemble(brief, study.layout))
     check_values(brief_samples)
@@ -60,15 +69,20 @@ def _ingest(study: Survey, data: Path, mem_mb: int | None) -> None:
         study.store.close()
         with open_lazily(scratch) as dataset:
             samples = Samples(layout, dataset)
-            moving = any(block.per_sample for block in layout.blocks)
-            for piece in islice(samples.pieces(held // 2), None if moving else 1):
-                check_coordinates(piece)
-                check_meshes(piece)
+            # What is flat by design in a moving mesh shows only among many samples.
+            few = max(1, CHECKED // study.sample_values) if layout.clouds else held
+            check_stored_meshes(samples, min(few, held // 2))
             check_magnitudes(samples, held // 2, source.bounds)
             layout = _finished(samples, study, held // 2).layout
         with netCDF4.Dataset(scratch, "a") as file:
             file.setncatts(file_attrs(layout, provenance))
     return None
+
+
+def _is_faster_in_chunks(study: Survey) -> bool:
+    """Return whether each file is one of many large point clouds. In memory, they are copied to be padded and split."""
+    single = study.samples <= max(map(len, study.groups)) and not study.source.window
+    return single and bool(study.layout.clouds) and study.samples * study.sample_values > 4 * PIECE
 
 
 def read_samples(source: Source) -> Samples:
@@ -104,9 +118,8 @@ def _read(study: Survey) -> Samples:
 
 def _finished(samples: Samples, study: Survey, held: int) -> Samples:
     """With its periods and its symmetries, and checked against them."""
-    # The training samples come first. Only the axes of a grid can have a period.
-    count = min(held, SAMPLES, int(np.sum(samples.variables["split"].values == "train"))) if samples.layout.axes else 0
-    few = samples.take(slice(count)).loaded()
+    # Only the axes of a grid can have a period.
+    few = training_samples(samples).take(slice(min(held, SAMPLES) if samples.layout.axes else 0)).loaded()
     samples = Samples(
         study.with_symmetries(with_periods(few, study.source.periodic, study.source.shifted)), samples.dataset
     )

@@ -34,13 +34,21 @@ class Scratch:
         with only_writing(beside):
             beside.parent.mkdir(parents=True, exist_ok=True)
             self._file = TemporaryFile(dir=beside.parent)  # noqa: SIM115
+        self._ends: dict[int, int] = {}
+        """Where each array that is still needed ends, by its offset, in the order of the file."""
 
     def write(self, values: np.ndarray) -> Written:
         with only_writing(self._beside):
             offset = self._file.seek(0, os.SEEK_END)
             self._file.write(values.ravel().view(np.uint8).data)
             self._file.flush()
+        self._ends[offset] = offset + values.nbytes
         return Written(self._file, offset, values.shape, values.dtype)
+
+    def release(self, array: Written) -> None:
+        """The file shrinks once all later arrays are released too."""
+        self._ends.pop(array.offset, None)
+        self._file.truncate(next(reversed(self._ends.values()), 0))
 
     def close(self) -> None:
         # Closing the buffer would try a failed write again.

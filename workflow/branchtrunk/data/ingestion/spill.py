@@ -1,4 +1,4 @@
-"""Ingests files that do not fit in memory, in two passes.
+"""Ingests large data a few samples at a time, in two passes.
 
 The first pass puts a digest of each sample in the place of its large variables. So samples are joined, checked and
 split by the code that serves small files. The second pass writes each one where its split has put it.
@@ -31,7 +31,8 @@ DIGEST, WORDS = "#digest", 6
 
 
 class Spill:
-    def __init__(self, study: Survey, mem_mb: int, samples_at_once: int) -> None:
+    def __init__(self, study: Survey, mem_mb: int | None, samples_at_once: int) -> None:
+        """Without `mem_mb`, the files are known to fit in memory."""
         layout, self.dim, self.mem_mb = study.layout, study.source.sample_dim, mem_mb
         self.at_once = max(1, min(samples_at_once // 2, PIECE // layout.values))
         self.clouds, self.fields = layout.clouds, {field.name: field for field in layout.fields}
@@ -42,7 +43,8 @@ class Spill:
         self.sizes: dict[str, int] = {}
         self.like: dict[str, xr.Variable] = {}
         self._counts = dict.fromkeys(self.large, 0)
-        self._files: list[tuple[File, str, Survey, bool]] = []
+        self._files: list[tuple[tuple[File, str, Survey, bool], dict[str, int]]] = []
+        """How each was read, and the number of its first sample of each large variable."""
 
     def summarised(self, study: Survey) -> Survey:
         """It reads digests. A cloud's coordinates count as inputs, for they tell samples apart."""
@@ -79,16 +81,18 @@ class Spill:
         places = {name: np.full(count, -1) for name, count in self._counts.items()}
         for name, each in places.items():
             each[brief.variables[_number(name)].values] = np.arange(len(brief))
-        done = dict.fromkeys(self.large, 0)
         like = self.like | self._topology(self.like, layout)
         with writing_rows(path, dataset, like, self.dim, self.sizes | {self.dim: len(brief)}, placing) as write:
-            for piece in (piece for file in self._files for piece in self._pieces(*file)):
-                stored = {**piece, **self._topology(piece, layout)}
-                for name in (name for name in self.large if name in piece):
-                    count = piece[name].sizes[self.dim]
-                    rows, done[name] = places[name][done[name] :][:count], done[name] + count
-                    values = stored[name] if (rows >= 0).all() else stored[name].isel({self.dim: rows >= 0})
-                    write(name, rows[rows >= 0], values.astype(like[name].dtype, copy=False))
+            # With the last file first, the store's scratch file shrinks as this one grows.
+            for (file, run, study, several), done in reversed(self._files):
+                for piece in self._pieces(file, run, study, several):
+                    stored = {**piece, **self._topology(piece, layout)}
+                    for name in (name for name in self.large if name in piece):
+                        count = piece[name].sizes[self.dim]
+                        rows, done[name] = places[name][done[name] :][:count], done[name] + count
+                        values = stored[name] if (rows >= 0).all() else stored[name].isel({self.dim: rows >= 0})
+                        write(name, rows[rows >= 0], values.astype(like[name].dtype, copy=False))
+                study.store.release(file)
 
     def _topology(self, variables: Variables, layout: Layout) -> dict[str, xr.Variable]:
         return {
@@ -96,7 +100,11 @@ class Spill:
         }
 
     def _pieces(self, path: File, name: str, study: Survey, several: bool) -> Iterator[Variables]:
-        if not path.is_lazy and 8 * sum(each.stat().st_size for each in path.parts) > self.mem_mb * 10**6:
+        if (
+            self.mem_mb
+            and not path.is_lazy
+            and 8 * sum(each.stat().st_size for each in path.parts) > self.mem_mb * 10**6
+        ):
             raise UserError(
                 f"{path}: this format is read whole, and the file does not fit in the job's {self.mem_mb:,} MB. Save "
                 "it as NetCDF, HDF5, Zarr or .npy, or as several files, or raise `--resources mem_mb`."
@@ -109,7 +117,7 @@ class Spill:
                 return
 
     def _read(self, path: File, name: str, study: Survey, several: bool) -> Variables:
-        self._files.append((path, name, study, several))
+        self._files.append(((path, name, study, several), dict(self._counts)))
         return end_to_end(
             [self._brief(piece, path, study.layout) for piece in self._pieces(path, name, study, several)], study.layout
         )

@@ -17,7 +17,7 @@ import xarray as xr
 from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import Variables
 from branchtrunk.data.encoding import TEXT
-from branchtrunk.data.geometry.cells import NAMES
+from branchtrunk.data.geometry.cells import NAMES, TYPES
 from branchtrunk.data.ingestion.meshes import sounds_placing
 from branchtrunk.data.ingestion.scratch import Scratch, Written
 from branchtrunk.data.reading.files import File
@@ -87,6 +87,13 @@ class Store:
         with open_file(file, source, source.sampled, known, rows) as dataset:
             yield cast(Variables, dataset.variables), dataset.sizes.get(source.sample_dim, 1)
 
+    def release(self, file: File) -> None:
+        """Free what is kept of a file. The scratch file shrinks if the last files are released first."""
+        contents = self._files.pop(file, None)
+        for each in contents.variables.values() if contents else ():
+            if self._scratch and isinstance(each.values, Written):
+                self._scratch.release(each.values)
+
     def close(self) -> None:
         """Free its memory and its scratch file."""
         self._files.clear()
@@ -99,7 +106,7 @@ class Store:
         if may_repeat and name in self._shared and _identical(values, self._shared[name]):
             return self._shared[name]
         first = may_repeat and name not in self._shared
-        if values.nbytes > self.room and not (first or values.dtype.hasobject):
+        if values.nbytes > max(self.room, 0) and not (first or values.dtype.hasobject):
             self._scratch = self._scratch or Scratch(self.beside)
             return self._scratch.write(values)
         self.room -= values.nbytes
@@ -124,7 +131,7 @@ def contents_of(file: File, dataset: xr.Dataset, source: Source) -> Contents | N
 
 
 def _may_be_used(name: str, dataset: xr.Dataset, spanned: set[Any], source: Source) -> bool:
-    """Return False for other results, and for the coordinates of points that have no input or output."""
+    """Return False for other results, and for the centres of cells that have no input or output."""
     variable = dataset.variables[name]
     if is_unnamed(variable):
         return False
@@ -133,7 +140,9 @@ def _may_be_used(name: str, dataset: xr.Dataset, spanned: set[Any], source: Sour
     if variable.dtype.kind not in "fc" or name in variable.dims or not spanned:
         return True
     if name in dataset.coords:
-        return spanned.issuperset(variable.dims)
+        return (
+            spanned.issuperset(variable.dims) or TYPES not in dataset or variable.dims != dataset.variables[TYPES].dims
+        )
     # Cells that NaN pads are no whole numbers.
     return variable.ndim > 1 and ("cf_role" in variable.attrs or bool(NAMES.search(name)))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from glob import glob
 from pathlib import Path
 from typing import Self
@@ -30,7 +31,7 @@ class File:
     def __str__(self) -> str:
         return str(self.path)
 
-    @property
+    @cached_property
     def format(self) -> str:
         return format_of(self.first)
 

@@ -25,7 +25,9 @@ def masked(variable: xr.Variable, sentinels: Sequence[float] = ()) -> xr.Variabl
     if variable.dtype.kind not in "fiu":
         return variable
     values, encoding = variable.values, variable.encoding
-    invalid = (values > FLOAT_FILL[0]) & (values < FLOAT_FILL[1])
+    invalid = np.zeros(values.shape, dtype=bool)
+    if values.dtype.kind == "f" and (values > FLOAT_FILL[0]).any():
+        invalid |= (values > FLOAT_FILL[0]) & (values < FLOAT_FILL[1])
     for sentinel in map(np.float64, sentinels):
         # A file in single precision holds the nearest number that it can.
         invalid |= np.abs(values - sentinel) <= 1e-7 * abs(sentinel)

@@ -91,7 +91,13 @@ def _arranged(raw: xr.Dataset, request: Request, wanted: Sequence[str]) -> xr.Da
         for name, each in variables.items()
         if each.dims == (name,) and not each.dtype.isnative
     }
-    dataset = xr.Dataset(variables).set_coords([name for name in raw.coords if name in variables])
+    if variables.keys() == raw.variables.keys() and all(
+        variables[str(key)] is each for key, each in raw.variables.items()
+    ):
+        # To index it anew would take a third as long as reading a small file.
+        dataset = raw.drop_attrs(deep=False)
+    else:
+        dataset = xr.Dataset(variables).set_coords([name for name in raw.coords if name in variables])
     for dim in {*reading.axes} & {*dataset.dims} - {*variables}:
         spacing, size = reading.axes[dim], dataset.sizes[dim]
         if spacing.step and seen.get(dim, size) != size:

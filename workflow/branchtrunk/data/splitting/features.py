@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import scipy
@@ -16,6 +17,8 @@ HINT = "#hint:"
 WIDTH = 32
 # A number that varies by less than this share of its size varies by rounding alone.
 ROUNDING = 1e-12
+# The copies of this many values stay in the processor's cache.
+CACHED = 2**17
 
 
 @dataclass(frozen=True)
@@ -50,20 +53,30 @@ def described_fields(layout: Layout) -> tuple[Field, ...]:
 
 def project(field: Field, values: np.ndarray) -> np.ndarray:
     """Return `(sample, feature)` for the values `(sample, ...)`. Each row depends on its own sample alone."""
+    step = max(1, CACHED * len(values) // max(1, values.size))
+    if len(values) > step:
+        return np.concatenate([project(field, values[first : first + step]) for first in range(0, len(values), step)])
     rows = values.reshape(len(values), -1).astype(float)
     if field.on_cloud:
         # The order and the number of the points mean nothing.
-        mean = np.nansum(rows, axis=1) / (~np.isnan(rows)).sum(axis=1).clip(1)
-        spread = np.nansum(np.abs(rows - mean[:, None]), axis=1) / (~np.isnan(rows)).sum(axis=1).clip(1)
+        count = np.count_nonzero(~np.isnan(rows), axis=1).clip(1)
+        mean = np.nansum(rows, axis=1) / count
+        spread = np.nansum(np.abs(rows - mean[:, None]), axis=1) / count
         return np.nan_to_num(np.column_stack([mean, spread, np.fmin.reduce(rows, 1), np.fmax.reduce(rows, 1)]))
     if (size := rows.shape[1]) <= WIDTH:
         return rows
-    # A count sketch: each value is added to one feature with a random sign. A gap counts as the sample's mean.
-    missing, random = np.isnan(rows), np.random.default_rng(0)
-    if missing.any():
+    # A gap counts as the sample's mean.
+    if (missing := np.isnan(rows)).any():
         rows = np.where(missing, (np.nansum(rows, axis=1) / (~missing).sum(axis=1).clip(1))[:, None], rows)
+    return rows @ _count_sketch(size)
+
+
+@lru_cache(maxsize=4)
+def _count_sketch(size: int) -> "scipy.sparse.csr_array":
+    """Return the matrix that adds each value to one feature, with a random sign."""
+    random = np.random.default_rng(0)
     places = (np.arange(size), random.permutation(size) % WIDTH)
-    return rows @ scipy.sparse.csr_array((random.choice([-1.0, 1.0], size), places), shape=(size, WIDTH))
+    return scipy.sparse.csr_array((random.choice([-1.0, 1.0], size), places), shape=(size, WIDTH))
 
 
 def input_features(samples: Samples, layout: Layout, projected: Mapping[str, np.ndarray] | None = None) -> Features:

@@ -23,7 +23,7 @@ from branchtrunk.data.splitting.assign import (
     without_overlaps,
 )
 from branchtrunk.data.splitting.coverage import covering_split
-from branchtrunk.data.splitting.features import HINT, Features, input_features
+from branchtrunk.data.splitting.features import CACHED, HINT, Features, input_features
 from branchtrunk.data.splitting.related import FEWEST_GROUPS, FEWEST_SAMPLES, Related, correlation_length, find_related
 from branchtrunk.data.windows import Windows
 from branchtrunk.errors import UserError, listing
@@ -158,13 +158,20 @@ def _fingerprints(samples: Samples) -> list[object]:
     places = [block_points(block, samples.variables, samples.layout.sample_dim) for block in sorted(clouds, key=str)]
     inputs += [each for each in places if each.ndim == 3]
     # A copy may have been saved in single precision.
-    inputs = [each.astype("f4") if _survives_single_precision(each) else each for each in inputs]
+    types = ["f4" if _survives_single_precision(each) else "f8" for each in inputs]
     return [
-        hashlib.sha256(b"".join(each.tobytes() for each in sample)).digest() for sample in zip(*inputs, strict=True)
+        hashlib.sha256(b"".join(each.astype(kind).tobytes() for each, kind in zip(sample, types, strict=True))).digest()
+        for sample in zip(*inputs, strict=True)
     ]
 
 
 def _survives_single_precision(values: np.ndarray) -> bool:
     """It erases a small variation on an offset, and all that lies beyond its range."""
-    largest = np.nanmax(np.abs(values))
-    return largest <= np.finfo("f4").max and np.nanstd(values) > 1e-3 * largest > 1e-30
+    largest = np.fmax(np.fmax.reduce(values, None), -np.fmin.reduce(values, None))
+    if not largest <= np.finfo("f4").max:
+        return False
+    # A copy of all the values at once would take longer than the sums.
+    chunks = np.array_split(values, min(len(values), 1 + values.size // CACHED))
+    count = sum(np.count_nonzero(~np.isnan(each)) for each in chunks)
+    mean = sum(np.nansum(each) for each in chunks) / count
+    return bool(np.sqrt(sum(np.nansum((each - mean) ** 2) for each in chunks) / count) > 1e-3 * largest > 1e-30)
