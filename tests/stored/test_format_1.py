@@ -59,6 +59,20 @@ def test_so_do_models_with_categories_complex_values_bounds_amplitudes_levels_an
     assert found.out_of_distribution.values.tolist() == [False, False, True]
 
 
+@pytest.mark.parametrize("name", ["fixed", "cloud"])
+def test_so_do_models_of_mixed_cells_in_blocks_with_values_on_nodes_and_cells(name):
+    """Of the two points, the second lies in a hole."""
+    folder = FOLDER / "cells" / name
+    test, surrogate = Samples.read(folder / "data.nc", "test").dataset, branchtrunk.load(folder / "kernel")
+    expected = xr.load_dataset(folder / "predictions.nc")
+    xr.testing.assert_allclose(surrogate.predict(test)[["u", "k"]], expected, rtol=1e-4)
+    assert test.cell_block.flag_meanings == "left right" and {5, 9} <= {*test.cell_type.values.ravel()}
+    at = xr.Dataset(
+        {name: ("point", [0.4, 1.5] if "x" in name else [0.4, 0.5]) for name in ("x", "y", "cell_x", "cell_y")}
+    )
+    assert surrogate.predict(test, at=at).u.isnull().all("run").values.tolist() == [False, True]
+
+
 def test_data_with_categories_complex_values_and_groups_opens_whole():
     test = Samples.read(FOLDER / "pumps/data.nc", "test")
     assert test.layout.inputs[0].categories == ("brass", "steel") and test.dataset.wave.dtype.kind == "c"

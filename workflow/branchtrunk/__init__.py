@@ -17,7 +17,7 @@ def read(paths: "str | PathLike[str] | Sequence[str | PathLike[str]]", **setting
     `settings` are the keys of a study's `data` that say how to read, such as `blocks`, `times` and `sample_dim`.
     """
     listed = [paths] if isinstance(paths, str | PathLike) else paths
-    return import_module("branchtrunk.cli.inspection.read").read([*map(fspath, listed)], settings)
+    return import_module("branchtrunk.cli.inspection.read").read([fspath(each) for each in listed], settings)
 
 
 def load(path: str | PathLike[str], trusted: bool = False) -> "Surrogate":

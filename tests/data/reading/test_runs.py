@@ -134,6 +134,15 @@ def test_the_files_show_how_their_meshes_differ(here, change, kind, coordinates)
     assert (block.kind, block.coordinates, block.cells) == (kind, (*coordinates,), "cells")
 
 
+def test_runs_may_list_their_blocks_in_any_order(here):
+    for k, speed in enumerate(SPEEDS):
+        blocks = [("low", state(speed, 1, SHEET.scale(1 + k))), ("high", state(speed, 1, SHEET.translate((0, 9, 0))))]
+        save(pv.MultiBlock(dict(blocks[:: (-1) ** k])), here / f"runs/{k}.vtm")
+    data = branchtrunk.read(["p.csv", "runs/*.vtm"])
+    assert data.cell_block.flag_meanings == "low high"
+    np.testing.assert_array_equal(data.cell_block, np.take_along_axis(data.y.values, data.cells.values[..., 0], 1) > 8)
+
+
 def test_read_joins_a_table_and_meshes_of_different_sizes(here):
     for k, speed in enumerate(SPEEDS):
         save(state(speed, 1, pv.Plane(i_resolution=1 + k, j_resolution=1)), here / f"runs/job_{k}.vtp")

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, selected, sizes_of
-from branchtrunk.data.geometry.cells import BLOCK_NAMES
+from branchtrunk.data.geometry.cells import BLOCK_NAMES, BLOCKS, numbered
 from branchtrunk.data.geometry.matching import with_same_points
 from branchtrunk.data.ingestion.survey import Survey
 from branchtrunk.data.ingestion.value_types import in_one_type
@@ -48,9 +48,17 @@ def _converted(part: Variables, study: Survey) -> Variables:
                 variable = like_coordinate(name, variable, reference, where)
             else:
                 variable = in_units(name, variable, attrs, where)
+        if name == BLOCKS and (own := variable.attrs.get(BLOCK_NAMES)) != reference.attrs.get(BLOCK_NAMES):
+            variable = _renumbered(variable, str(own).split(), str(reference.attrs.get(BLOCK_NAMES)))
         counted = {key: each for key, each in variable.attrs.items() if key in ("start_index", BLOCK_NAMES)}
         variables[name] = xr.Variable(variable.dims, variable.values, attrs | counted)
     return variables
+
+
+def _renumbered(blocks: xr.Variable, own: list[str], first: str) -> xr.Variable:
+    """With the first file's numbers for its blocks, and -1 for any that the first file lacks."""
+    numbers = np.append(pd.Index(first.split()).get_indexer(own), -1).astype(np.int32)
+    return xr.Variable(blocks.dims, numbers[numbered(blocks.values)], {BLOCK_NAMES: first})
 
 
 def _ordered(part: Variables, study: Survey) -> Variables:

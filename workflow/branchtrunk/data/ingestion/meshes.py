@@ -9,7 +9,7 @@ import xarray as xr
 
 from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import Variables
-from branchtrunk.data.geometry.cells import BLOCKS, CELLS, NODE_NAMES, TYPES, find_cells
+from branchtrunk.data.geometry.cells import BLOCK_NAMES, BLOCKS, CELLS, NODE_NAMES, TYPES, find_cells
 from branchtrunk.data.geometry.matching import matching_order
 from branchtrunk.data.geometry.whole_mesh import CENTRES, NODES, is_mesh
 from branchtrunk.data.layout import Block, Layout, sounds_like_time
@@ -40,7 +40,10 @@ class Variation:
             self.moved = self.moved or bool(self.spread)
         if not all(name in each.variables for name in (CELLS, TYPES) for each in (dataset, first)) or not _nodes(first):
             return
-        self.rejoined = self.rejoined or not np.array_equal(dataset[CELLS].values, first[CELLS].values)
+        names = {each[BLOCKS].attrs.get(BLOCK_NAMES) if BLOCKS in each else None for each in (dataset, first)}
+        self.rejoined = (
+            self.rejoined or len(names) > 1 or not np.array_equal(dataset[CELLS].values, first[CELLS].values)
+        )
         x = first.variables[_nodes(first)[0]]
         nodes = Block(kind="mesh", dims=tuple(map(str, x.dims)), shape=x.shape, coordinates=_nodes(first))
         self.moved = self.moved or matching_order(nodes, dataset.variables, first.variables) is None
