@@ -15,7 +15,7 @@ from branchtrunk.config.source import Source
 from branchtrunk.data.ingestion.ingest import read_samples
 from branchtrunk.data.reading.files import find_files
 from branchtrunk.errors import UserError
-from making import ROOT
+from making import ROOT, surrogate
 from mesh_files import write_collection
 
 SPEEDS, TIMES = np.random.default_rng(0).uniform(1, 2, 8).round(3), (0.5, 2, 10)
@@ -115,6 +115,25 @@ def test_nodes_may_move_in_time_but_cells_may_not_change(here):
     with pytest.raises(UserError, match=r"at the time 11\. Choose one time"):
         branchtrunk.read("a")
     assert branchtrunk.read("a", times="last").sizes["cell"] == 32
+
+
+@pytest.mark.parametrize("output", ["u", "k"])
+def test_a_mesh_that_moves_in_time_keeps_its_cells_and_is_no_input_unasked(here, output):
+    def runs(factor):
+        for k, speed in enumerate(SPEEDS):
+            for time in TIMES:
+                mesh = state(speed, time, SHEET.scale(time * factor**k))
+                mesh.cell_data["k"] = np.full(mesh.n_cells, speed * time)
+                save(mesh, here / f"runs/{k}/u_{time}.vtu")
+        return Source.parse({"files": ["p.csv", "runs/*"], "sample_dim": "run", "inputs": "speed", "outputs": output})
+
+    surrogate(read_samples(runs(1)), "linear").predict_to("new.pvd", xr.Dataset({"speed": 1.5}))
+    found = branchtrunk.read("new.pvd")
+    assert found.x.max("node").values.tolist() == [0.25, 1, 5] and found.cell_type.values.tolist() == [9] * 16
+    expected = 1.5 * found.time * (1 + (found.x if output == "u" else 0 * found.cell_x))
+    np.testing.assert_allclose(found[output], expected, rtol=1e-2)
+    with pytest.raises(UserError, match="set `mesh: moving`"):
+        read_samples(runs(1.1))
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,9 @@ def corners(cells: xr.Variable, nodes: int) -> xr.Variable | None:
 def block_cells(block: Block, variables: Mapping[str, xr.Variable]) -> Cells | None:
     """Those that are listed, or else those of a logical grid. A cloud's variables must be of one sample, as stored."""
     axes = len(block.coordinates)
+    if block.cells and len(block.dims) > 1:
+        # They join the nodes at one time, but the block has those of all times.
+        return None
     if block.cells and block.cells in variables:
         rows = variables[block.cells].values
         rows = rows.reshape(-1, rows.shape[-1])

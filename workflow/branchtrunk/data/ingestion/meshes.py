@@ -109,7 +109,8 @@ def find_mesh(
         kind = source.mesh
     elif {*block_dims} & variation.ragged or listed_by_sample:
         kind = "cloud"
-    elif variation.moved and {*block_dims} & {*header.variables[CELLS].dims, *header.variables[_nodes(header)[0]].dims}:
+    elif variation.moved and typed and len(block_dims) == 1:
+        # Nodes that move within a run may be its result, so the user must say that they are an input.
         kind = "cloud" if variation.rejoined else "moving"
     elif any(source.sample_dim in header.variables[name].dims for name in names):
         # Shared cells or a logical grid show that the numbering is shared. Else assume nothing.
@@ -128,10 +129,11 @@ def _nodes(header: xr.Dataset) -> tuple[str, ...]:
 
 def _typed_cells(header: xr.Dataset, dims: tuple[str, ...], names: list[str], source: Source) -> dict[str, Any]:
     """The fields of a block on the nodes or the cells of a mesh, as the readers of mesh files hand one back."""
-    if not ({CELLS, TYPES} <= {*header.variables} and (nodes := _nodes(header))) or len(dims) > 1:
+    if not ({CELLS, TYPES} <= {*header.variables} and (nodes := _nodes(header))):
         return {}
-    centred = own_dims(header, TYPES, source) == dims
-    if len(own_dims(header, nodes[0], source)) > 1 or not (centred or own_dims(header, nodes[0], source) == dims):
+    # The nodes may move in time.
+    centred, (*times, node_dim) = own_dims(header, TYPES, source) == dims[-1:], own_dims(header, nodes[0], source)
+    if (*times,) != dims[:-1] or not (centred or node_dim == dims[-1]):
         return {}
     return {
         "cell_types": TYPES,
