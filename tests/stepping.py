@@ -1,8 +1,12 @@
 """Builds the training loop's parts by hand, to run them in ways that `fit` would not choose on this machine."""
 
+import os
+import signal
+
 import torch
 
 from branchtrunk.surrogate.trained import built, network_class
+from branchtrunk.training.checkpoints import Checkpoints
 from branchtrunk.training.conditioning import Conditioning
 from branchtrunk.training.ensemble import Ensemble
 from branchtrunk.training.informed import InformedTask, inform
@@ -20,6 +24,20 @@ STEPS = [
     ("pino", SAMPLED),
     ("deeponet", {"pairs": 32, "labels": 4, "loss": "mse"}),
 ]
+
+
+class Interrupted(Checkpoints):
+    """Is sent SIGTERM after that many steps of this attempt."""
+
+    def __init__(self, path, steps, key="same"):
+        super().__init__(path, key, "it")
+        self.left = steps
+
+    def offer(self, *arguments):
+        self.left -= 1
+        if not self.left:
+            os.kill(os.getpid(), signal.SIGTERM)
+        super().offer(*arguments)
 
 
 def task_and_networks(samples, settings, seeds, device):
@@ -41,4 +59,4 @@ def task_and_networks(samples, settings, seeds, device):
 def stepper(samples, settings, seeds, device):
     task, networks = task_and_networks(samples, settings, seeds, device)
     objective, _ = task.objectives(networks[0])
-    return Stepper(settings, Ensemble(networks, task.device), objective, seeds, resident=False)
+    return Stepper(settings, Ensemble(networks, task.device), objective, seeds, resident=device == "cuda")

@@ -1,6 +1,3 @@
-import os
-import signal
-
 import pytest
 import torch
 
@@ -9,20 +6,7 @@ from branchtrunk.training import checkpoints
 from branchtrunk.training.checkpoints import Checkpoints
 from branchtrunk.training.fit import Means, fit
 from making import generated, part, physics_of, small
-
-
-class Interrupted(Checkpoints):
-    """Is sent SIGTERM after that many steps of this attempt."""
-
-    def __init__(self, path, steps, key="same"):
-        super().__init__(path, key, "it")
-        self.left = steps
-
-    def offer(self, *arguments):
-        self.left -= 1
-        if not self.left:
-            os.kill(os.getpid(), signal.SIGTERM)
-        super().offer(*arguments)
+from stepping import Interrupted
 
 
 def train(saved, model="pod", **settings):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from math import prod
 
 import torch
@@ -30,6 +31,7 @@ class Ensemble:
         stacked, gradients = self.views(self.weights), self.views(self.gradient)
         for name, view in stacked.items():
             view.copy_(torch.stack([state[name] for state in states]))
+        self._recurrent = any(isinstance(each, nn.RNNBase) for each in networks[0].modules())
         self._caller = _Caller(networks[0].to(device))
         if self.seeds == 1:
             # Calling a network directly saves the CPU what vmap costs.
@@ -50,9 +52,10 @@ class Ensemble:
 
     def losses(self, loss: Loss, draws: Draw) -> Tensor:
         """`(seed,)`, for draws that are `(seed, ...)`."""
-        if self.seeds == 1:
-            return loss(self._caller.network, {key: each[0] for key, each in draws.items()})[None]
-        return vmap(lambda leaves, draw: functional_call(self._caller, leaves, (loss, draw)))(self._leaves, draws)
+        with self._cudnn():
+            if self.seeds == 1:
+                return loss(self._caller.network, {key: each[0] for key, each in draws.items()})[None]
+            return vmap(lambda leaves, draw: functional_call(self._caller, leaves, (loss, draw)))(self._leaves, draws)
 
     def scores(self, loss: Loss, draws: Draw) -> list[float]:
         """The losses as a trained network would have them: without dropout, say."""
@@ -63,7 +66,8 @@ class Ensemble:
         return losses.tolist()
 
     def backward(self, losses: Tensor) -> None:
-        gradients = torch.autograd.grad(losses.sum(), list(self._leaves.values()), materialize_grads=True)
+        with self._cudnn():
+            gradients = torch.autograd.grad(losses.sum(), list(self._leaves.values()), materialize_grads=True)
         torch._foreach_copy_(self._gradients, gradients)
 
     def copy_where(self, chosen: Tensor, target: Tensor) -> None:
@@ -71,6 +75,15 @@ class Ensemble:
         for ours, theirs in zip(stacks(self.weights, self.shapes), stacks(target, self.shapes), strict=True):
             ours, theirs = ours.view(self.seeds, -1), theirs.view(self.seeds, -1)
             theirs.copy_(torch.where(chosen[:, None], ours, theirs))
+
+    def _cudnn(self) -> AbstractContextManager[None]:
+        """By default cuDNN rounds to TF32, which has three digits, but the model will predict with seven.
+
+        It would also move a recurrent layer's weights out of the buffer, where no step would reach them.
+        """
+        if not self.weights.is_cuda:
+            return nullcontext()
+        return torch.backends.cudnn.flags(enabled=not self._recurrent, deterministic=True, allow_tf32=False)
 
 
 def _trained(network: BaseNetwork) -> dict[str, Tensor]:
