@@ -134,6 +134,19 @@ def test_exodus_gives_every_time_on_one_mesh_that_does_not_move(tmp_path):
     assert branchtrunk.read(tmp_path / "a.e", times="last").energy == 12
 
 
+def test_tecplot_zones_at_several_times_with_units_repeats_and_fortrans_exponents(tmp_path):
+    zone = (
+        'ZONE T="at {0}", STRANDID=1, SOLUTIONTIME={0}.5, I=2, J=2, DATAPACKING=BLOCK\n0 1 0 1\n2*0 2*3\n4*{0}.0D+02\n'
+    )
+    (tmp_path / "a.dat").write_text('VARIABLES = "x [m]", "y [m]", "u"\n' + zone.format(2) + zone.format(1))
+    data = branchtrunk.read(tmp_path / "a.dat")
+    assert data.time.values.tolist() == [1.5, 2.5] and data.u.values.tolist() == [[100] * 4, [200] * 4]
+    assert data.x.values.tolist() == [0, 1, 0, 1] and data.y.values.tolist() == [0, 0, 3, 3]
+    (tmp_path / "a.dat").write_text('VARIABLES = "r", "s", "u"\n' + zone.format(1))
+    with pytest.raises(UserError, match="none of its variables is called X"):
+        branchtrunk.read(tmp_path / "a.dat")
+
+
 def damaged(path, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     return path

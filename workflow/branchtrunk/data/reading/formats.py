@@ -39,8 +39,9 @@ BEGINNINGS = {
     "table": re.compile(rb"(node|cell)number\b"),
     "grib": re.compile(rb"GRIB...[\x01\x02]", re.DOTALL),
 }
-# A Tecplot file declares a zone before its first number. HDF5 files with this group are VTKHDF.
-TECPLOT = re.compile(rb"(?im)^\s*VARIABLES\s*=(?s:.*?)^\s*ZONE\b")
+# A Tecplot file declares a zone with cells before its first number; one line of points is a table.
+# HDF5 files with this group are VTKHDF.
+TECPLOT = re.compile(rb"(?im)^\s*VARIABLES\s*=(?s:.*?)^\s*ZONE\b(?s:.*?)\b(?:[JK]\s*=\s*(?!1\b)\d|E(?:LEMENTS)?\s*=)")
 HEAD_BYTES = 2**14
 
 

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pyvista as pv
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from branchtrunk.data.readers.meshes.tecplot import tecplot_steps
 from branchtrunk.data.reading.formats import is_openfoam
 from branchtrunk.data.reading.references import foam_times, listed_steps
 from branchtrunk.errors import UserError
@@ -71,6 +73,8 @@ def open_source(path: Path, boundaries: bool, only: Sequence[str] | None = None)
     reader = _reader(READERS[suffix])
     if suffix == ".vtk":
         return _legacy(reader, path)
+    if reader.IsA("vtkTecplotReader"):
+        return _tecplot(reader, path)
     (reader.SetCaseFileName if reader.IsA("vtkGenericEnSightReader") else reader.SetFileName)(str(path))
     if reader.IsA("vtkExodusIIReader"):
         return _exodus(reader, boundaries)
@@ -146,6 +150,18 @@ def _legacy(reader: Any, path: Path) -> Source:
         raise ValueError("it is truncated")
     ends[0].RemoveArray(END)
     return Source((), lambda _: list(_leaves(data, ())))
+
+
+def _tecplot(reader: Any, path: Path) -> Source:
+    steps = tecplot_steps(path)
+
+    def parts(step: int) -> list[Part]:
+        with TemporaryDirectory() as folder:
+            (plain := Path(folder, path.name)).write_text([*steps.values()][step], encoding="utf-8")
+            reader.SetFileName(str(plain))
+            return _stepped(reader).parts(0)
+
+    return Source([each for each in steps if each is not None], parts)
 
 
 def _collection(path: Path, boundaries: bool) -> Source:
