@@ -147,6 +147,22 @@ def test_tecplot_zones_at_several_times_with_units_repeats_and_fortrans_exponent
         branchtrunk.read(tmp_path / "a.dat")
 
 
+def test_calculix_steps_that_share_a_time_and_results_on_some_nodes(tmp_path):
+    def block(heading, rows):
+        lines = (f" -1{node:10}" + "".join(f"{each:12.5E}" for each in row) for node, row in rows.items())
+        return "\n".join([heading, *lines, " -3\n"])
+
+    text = "    1C\n" + block(f"    2C{4:30}{1:38}", dict(enumerate(np.eye(4, 3), 1)))
+    text += f"    3C{1:30}{1:38}\n -1{1:10}    3    0    1\n -2{1:10}{2:10}{3:10}{4:10}\n -3\n"
+    for step, nodes in ((1, (1, 2, 3, 4)), (2, (2, 4))):
+        heading = f"  100CL  10{step} 1.000000000{len(nodes):12}{0:22}{step:5}{1:12}\n -4  NDTEMP      1    1"
+        text += block(f"{heading}\n -5  T           1    1    0    0", {node: [10 * step + node] for node in nodes})
+    (tmp_path / "a.frd").write_text(text + " 9999\n")
+    data = branchtrunk.read(tmp_path / "a.frd")
+    np.testing.assert_array_equal(data.NDTEMP, [[11, 12, 13, 14], [np.nan, 22, np.nan, 24]])
+    assert data.time.values.tolist() == [1, 2]
+
+
 def damaged(path, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     return path

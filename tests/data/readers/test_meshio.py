@@ -40,9 +40,10 @@ def test_values_go_to_the_nodes_and_elements_that_they_name_at_every_time(tmp_pa
 @pytest.mark.parametrize("version", MESHES)
 def test_binary_files(tmp_path, version):
     points, u = np.eye(4, 3), np.array([4.0, 3, 2, 1])
-    mesh = meshio.Mesh(points, {"tetra": [[0, 1, 2, 3]]}, {"u": u, "flow": points * 2})
+    mesh = meshio.Mesh(points, {"tetra": [[0, 1, 2, 3]]}, {"u": u, "flow": points * 2}, {"k": [[7.0]]})
     meshio.gmsh.write(tmp_path / "a.msh", mesh, version, binary=True)
     data = branchtrunk.read(tmp_path / "a.msh")
+    assert data.k.values.tolist() == [7]
     assert data.u.values.tolist() == u.tolist() and data.flow.values.tolist() == (2 * points).tolist()
 
 

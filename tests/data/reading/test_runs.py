@@ -142,6 +142,7 @@ def test_a_mesh_that_moves_in_time_keeps_its_cells_and_is_no_input_unasked(here,
         (lambda k: SHEET, "mesh", "xy"),
         (lambda k: SHEET.scale(1 + k), "moving", "xy"),
         (lambda k: (SHEET.triangulate() if k == 5 else SHEET).scale(1 + k), "cloud", "xy"),
+        (lambda k: SHEET.remove_cells([5] if k == 2 else []), "cloud", "xy"),
         (lambda k: SHEET.rotate_y(5 * k), "moving", "xyz"),
         (lambda k: SHEET.rotate_y(5 * k).translate((0, 0, 1)), "moving", "xyz"),
     ],
@@ -180,6 +181,49 @@ def test_steady_runs_that_took_different_numbers_of_steps_are_read_at_their_last
     assert settings["times"] == "last" and settings["inputs"] == ["speed"]
     data = read_samples(Source.parse(settings)).dataset
     np.testing.assert_allclose(data.u, data.speed * (1 + data.x), rtol=1e-6)
+
+
+def write_series(here, name="runs/run_{k}/u_{time}.vtu", times=TIMES):
+    for k, speed in enumerate(SPEEDS):
+        for time in times:
+            save(state(speed, time), here / name.format(k=k, time=time))
+    return {"files": ["p.csv", "runs/*"], "sample_dim": "run", "inputs": "speed", "outputs": "u"}
+
+
+def test_a_failed_run_is_named_and_can_be_excluded(here):
+    settings = write_series(here, times=(0, 2))
+    (here / "runs/run_3/u_2.vtu").unlink()
+    with pytest.raises(UserError, match="run_3: has only time 0"):
+        read_samples(Source.parse(settings | {"times": "last"}))
+    (here / "runs/run_3/u_0.vtu").rename(here / "runs/run_3/log")
+    with pytest.raises(UserError, match=r"run_3: holds no file of results.*`exclude`"):
+        read_samples(Source.parse(settings | {"files": "runs/*"}))
+    assert proposed("runs")["exclude"] == ["run_3"]
+    assert branchtrunk.read(["p.csv", "runs/*"], exclude="run_3").run.values.tolist() == [0, 1, 2, 4, 5, 6, 7]
+
+
+def test_a_slice_of_the_only_time_is_no_initial_state(here):
+    settings = write_series(here) | {"inputs": "u0", "variables": {"u0": "u[0]"}, "files": "runs/*"}
+    with pytest.raises(UserError, match=r"`times` leaves one time, so 'u\[0\]' would be"):
+        read_samples(Source.parse(settings | {"times": "last"}))
+    save(state(1.5, TIMES[0]), here / "start.vtu")
+    surrogate(read_samples(Source.parse(settings)), "linear").predict_to("new.nc", "start.vtu")
+    np.testing.assert_allclose(xr.load_dataset("new.nc").u.max("node").squeeze(), 2.25 * np.array(TIMES), rtol=1e-2)
+
+
+def test_numbers_that_count_pieces_are_no_times(here):
+    write_series(here, "runs/run_{k}/part{time}.vtu")
+    with pytest.raises(UserError, match="not one file for each time"):
+        branchtrunk.read("runs/run_1")
+
+
+def test_a_table_names_folders_by_decimal_and_negative_numbers(here):
+    angles = [f"{each:.2f}" for each in np.linspace(-1, 0.75, 8)]
+    (here / "p.csv").write_text("run,speed\n" + "".join(f"{a},{b}\n" for a, b in zip(angles, SPEEDS, strict=True)))
+    for angle, speed in zip(angles, SPEEDS, strict=True):
+        for time in TIMES:
+            save(state(speed, time), here / f"runs/aoa_{angle}/u_{time}.vtu")
+    assert_transient(proposed("runs"))
 
 
 def test_one_mesh_file_is_one_run(here):

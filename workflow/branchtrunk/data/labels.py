@@ -18,8 +18,10 @@ SAMPLE_NAME = re.compile(
 
 
 def label_number(label: str) -> str | None:
-    """The number that a label ends in, if it has no other: 7 for case_007."""
-    return found[1] if (found := re.fullmatch(r"\D*?0*(\d+)", label)) else None
+    """The number that a label ends in, if it has no other: 7 for case_007 and run-7, and -0.5 for angle_-0.50."""
+    if not (found := re.fullmatch(r"\D*?((?<![^\W_])-)?0*(\d+)(\.\d+)?", label)):
+        return None
+    return (found[1] or "") + found[2] + (found[3] or "").rstrip("0").rstrip(".")
 
 
 def label_text(labels: xr.Variable) -> np.ndarray:

@@ -24,11 +24,12 @@ def read(patterns: Sequence[str], settings: Mapping[str, Any]) -> xr.Dataset:
     if not patterns:
         raise UserError("read needs a path, a pattern, or a list of them.")
     reading, files = (
-        Reading.parse({key: each for key, each in settings.items() if key != "mesh"}),
+        Reading.parse({key: each for key, each in settings.items() if key not in ("mesh", "exclude")}),
         find_files({"": patterns}),
     )
     alone = len(files) == 1 and not files[0].is_table
-    families = [] if alone else open_families(files, reading, most=2)
+    kept = [each for each in files if each.format != "folder"] or files
+    families = [] if alone else open_families(kept, reading, most=2)
     if "sample_dim" not in settings and (label := _sample_dim(families)):
         reading = reading.model_copy(update={"sample_dim": label})
     if len(files) == 1:

@@ -20,7 +20,11 @@ Y = re.compile(r"(^|[\W_])y($|[\W_])", re.I)
 
 
 def propose_roles(fields: Mapping[str, Sampled], notes: list[str]) -> dict[str, Any]:
-    small = [name for name, field in fields.items() if field.size <= MOST_UNLABELLED]
+    small = [
+        name
+        for name, field in fields.items()
+        if field.size <= MOST_UNLABELLED and not {"node", "cell"} & {*field.sizes}
+    ]
     large = [name for name in fields if name not in small]
     categories = [name for name, field in fields.items() if _is_category(field)]
     outputs = [name for name in fields if name not in categories and _is_output(name, fields, large)]

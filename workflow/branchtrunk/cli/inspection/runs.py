@@ -31,9 +31,10 @@ def _inside(folder: Path) -> list[File]:
     if is_openfoam(folder):
         return [File(folder)]
     found = [each for each in find_files({"": [f"{escape(str(folder))}/*"]}) if each.members or is_readable(each.path)]
-    if any(each.path.is_dir() for each in found):
+    if any(each.path.is_dir() and each.format != "folder" for each in found):
         beside = [File(each) for each in sorted(folder.iterdir()) if each.is_file() and is_readable(each)]
         return [*dict.fromkeys([*(each for each in beside if each.is_table), *found])]
+    found = [each for each in found if each.format != "folder"]
     with suppress(UserError):
         run = File.at(folder)
         if run.format == "mesh" and (_states_times(run) if run.is_series else len(run.parts) > 1):
@@ -75,7 +76,7 @@ def run_patterns(runs: list[File]) -> list[str]:
         for generalised in (_any_name, _any_number):
             pattern = str(Path(*(each[0] if len({*each}) == 1 else generalised(each) for each in columns)))
             with suppress(UserError):
-                if {*find_files({"": [pattern]})} == {*runs}:
+                if {each for each in find_files({"": [pattern]}) if each.format != "folder"} == {*runs}:
                     return [pattern]
     return [str(each) for each in runs]
 

@@ -48,7 +48,10 @@ def table_form(files: Sequence[File], others: Sequence[File]) -> Form:
         return _form_of_several(columns, _columns(files[-1]), placing)
     labels = [name for name, column in columns.items() if column.is_label and not sounds_like_seed(name)]
     if keys := [
-        name for name in columns if (name in labels or columns[name].is_serial) and _names_files(columns[name], others)
+        name
+        for name in columns
+        if (name in labels or columns[name].is_serial or sounds_like_group(name))
+        and _names_files(columns[name], others)
     ]:
         return Form(max(keys, key=lambda name: (sounds_like_group(name), name in labels)))
     if others and placing and all(name in placing or sounds_like_label(name) for name in columns):
@@ -113,9 +116,11 @@ def _frame(columns: dict[str, Sampled]) -> pd.DataFrame:
 
 def _names_files(column: Sampled, files: Sequence[File]) -> bool:
     """Whether most of its labels are names of the files or their folders, or the numbers in those."""
-    names = {part for file in files for part in (file.path.stem, file.path.parent.name)}
+    names = {part for file in files for part in (file.bare_path.name, file.bare_path.parent.name)}
     known = names | {label_number(name) for name in names}
-    return 2 * sum(str(label) in known for label in column.values) > len(column.values)
+    return 2 * sum(bool({str(label), label_number(str(label))} & known - {None}) for label in column.values) > len(
+        column.values
+    )
 
 
 def _time(table: pd.DataFrame, columns: dict[str, Sampled]) -> str | None:

@@ -20,7 +20,12 @@ MOST_VALUES = 10**7
 
 
 def inspection(patterns: Sequence[str]) -> str:
-    families, times, reasons = open_at_times(find_runs(patterns))
+    files = find_runs(patterns)
+    failed = [each for each in files if each.format == "folder"]
+    families, settings, reasons = open_at_times([each for each in files if each not in failed] or files)
+    if failed:
+        reasons.append(f"Excluded, since no results were found there: {listing(failed)}.")
+        settings["exclude"] = [each.path.name for each in failed]
     lines = []
     for family in families:
         more = f" and {len(family.files) - 1} more like it" if len(family.files) > 1 else ""
@@ -37,7 +42,7 @@ def inspection(patterns: Sequence[str]) -> str:
     comments = "".join(
         f"# {part}".rstrip() + "\n" for line in [*lines, *reasons, *notes] for part in line.splitlines() or [""]
     )
-    config = {"studies": {study: {"data": data | times}}}
+    config = {"studies": {study: {"data": data | settings}}}
     return comments + yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
 
 

@@ -1,9 +1,10 @@
 """Proposes which times to read, where the runs cannot be read at all of theirs."""
 
-from collections import Counter
+import numpy as np
 
 from branchtrunk.cli.inspection.family import Family, open_families
 from branchtrunk.config.reading import Reading
+from branchtrunk.data.geometry.matching import NOISE
 from branchtrunk.data.geometry.whole_mesh import is_mesh
 from branchtrunk.data.reading.files import File
 from branchtrunk.data.reading.formats import is_openfoam
@@ -40,5 +41,9 @@ def open_at_times(files: list[File]) -> tuple[list[Family], dict[str, object], l
 
 def _times_differ(family: Family) -> bool:
     """A few runs that stopped early do not count. They are for the user to exclude."""
-    times = Counter(tuple(part[TIME].values.astype("f4")) if TIME in part.dims else () for part in family.parts)
-    return is_mesh(family.parts[0]) and 2 * max(times.values()) <= len(family.parts) > 1
+    stated = [part[TIME].values if TIME in part.dims else np.zeros(0) for part in family.parts]
+    alike = [
+        sum(ours.shape == each.shape and np.allclose(ours, each, rtol=NOISE, atol=0) for each in stated)
+        for ours in stated
+    ]
+    return is_mesh(family.parts[0]) and 2 * max(alike) <= len(family.parts) > 1

@@ -126,7 +126,9 @@ def _pairs(ours: pd.Index, theirs: pd.Index, exclusion: Exclusion | None) -> tup
     numbers = [pd.Index([label_number(label) for label in each], dtype=object) for each in labels]
     numbered = all(each[~out].is_unique and not each[~out].hasnans for each, out in zip(numbers, listed, strict=True))
     # A table's case 7 is the file case_007.
-    keys = numbers if numbered and ours.intersection(theirs).empty else labels
+    named = ours.intersection(theirs)
+    plain = all(label == label_number(label) for label in named)
+    keys = numbers if numbered and plain else labels
     rows = [np.flatnonzero(~each) for each in listed]
     left, right = (each[kept] for each, kept in zip(keys, rows, strict=True))
     unmatched = left.symmetric_difference(right)

@@ -107,7 +107,7 @@ def find_mesh(
     kind: Literal["mesh", "moving", "cloud"] = "mesh"
     if source.mesh != "auto":
         kind = source.mesh
-    elif {*block_dims} & variation.ragged or listed_by_sample:
+    elif {*block_dims, *(header.variables[TYPES].dims if typed else ())} & variation.ragged or listed_by_sample:
         kind = "cloud"
     elif variation.moved and typed and len(block_dims) == 1:
         # Nodes that move within a run may be its result, so the user must say that they are an input.

@@ -166,7 +166,7 @@ def _loaded(variable: xr.Variable) -> xr.Variable:
 def _check_alike(part: Variables, path: File, first: Variables, first_path: File, dim: str, ragged: set[str]) -> None:
     for name in first.keys() ^ part.keys():
         has, lacks = (path, first_path) if name in part else (first_path, path)
-        raise UserError(f"{lacks}: has no variable '{name}', but {has} has.")
+        raise UserError(f"{lacks}: has no variable '{name}', but {has} has. If it failed, list it under `exclude`.")
     # An error should name a field before its axis.
     for name, expected in sorted(first.items(), key=lambda item: item[0] in item[1].dims):
         found = part[name]

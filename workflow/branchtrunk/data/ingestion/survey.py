@@ -15,6 +15,7 @@ from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import Variables
 from branchtrunk.data.declared import with_isotropy, with_symmetries
 from branchtrunk.data.ingestion.describe import describe
+from branchtrunk.data.ingestion.endings import check_last_times
 from branchtrunk.data.ingestion.exclusion import Exclusion, find_exclusion
 from branchtrunk.data.ingestion.meshes import Variation, lost_coordinates
 from branchtrunk.data.ingestion.store import Known, Store, contents_of
@@ -24,6 +25,7 @@ from branchtrunk.data.layout import LAG, Block, Layout
 from branchtrunk.data.reading.files import File, find_files
 from branchtrunk.data.reading.opening import open_file
 from branchtrunk.data.reading.request import EXCLUDED, Rows, is_unnamed
+from branchtrunk.data.reading.times import LAST_TIME
 from branchtrunk.data.units import without_jump
 from branchtrunk.data.windows import windowed_layout
 from branchtrunk.errors import UserError, listing, suggestion
@@ -191,7 +193,7 @@ def _survey(
 ) -> Survey:
     groups: dict[tuple[str, ...], list[File]] = {}
     headers: dict[File, xr.Dataset] = {}
-    variation = Variation()
+    variation, ends = Variation(), dict[File, float | None]()
     counts: dict[tuple[str, ...], int] = {}
     spans: dict[File, dict[str, dict[str, int]]] = {}
     keeping, store = store is not None, store or Store()
@@ -211,6 +213,7 @@ def _survey(
                 headers[path] = _header(dataset, source)
             groups.setdefault(held, []).append(path)
             counts[held] = counts.get(held, 0) + dataset.sizes.get(source.sample_dim, 1)
+            ends[path] = dataset.attrs.get(LAST_TIME)
             variation.add(dataset, headers[groups[held][0]])
             for name in held if path.is_table and held[0] else ():
                 spans.setdefault(groups[held][0], {}).setdefault(name, {}).update(_own_sizes(dataset, name, source))
@@ -219,6 +222,7 @@ def _survey(
             store.keep(path, contents, source)
     if not groups:
         raise UserError("The files hold no sample that is not excluded.")
+    check_last_times(ends, say=keeping)
     for path, known in spans.items():
         # A table does not state its dimensions. A column that is constant in the first is a field if it varies in any.
         if any(sizes.keys() - {*headers[path][name].dims} for name, sizes in known.items()):

@@ -38,7 +38,10 @@ def read(path: Path, request: Request) -> xr.Dataset:
 
 def source_dataset(source: Source, request: Request, grids: bool = False) -> xr.Dataset:
     def at(step: int) -> xr.Dataset:
-        parts, others = chosen_parts(source.parts(step), request.reading.blocks, source.main)
+        parts = source.parts(step)
+        # A surrogate of one patch may be asked about a file that has only that surface.
+        wanted = () if request.rows.new and not any(each.path for each in parts) else request.reading.blocks
+        parts, others = chosen_parts(parts, wanted, source.main)
         on_grid = grids and is_grid(parts)
         dataset = grid_dataset(parts[0].mesh) if on_grid else mesh_dataset(parts, request, source.components)
         return dataset.assign_attrs({OTHER_BLOCKS: ", ".join(others)}) if others else dataset

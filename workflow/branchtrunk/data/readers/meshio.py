@@ -54,7 +54,7 @@ def _read_msh(path: Path) -> tuple[meshio.Mesh, list[View]]:
     with TemporaryDirectory() as folder:
         (bare := Path(folder, path.name)).write_bytes(content[: data.start() + 1] if data else content)
         mesh = meshio.gmsh.read(bare)
-    return mesh, read_views(path, [each.data.shape[1] for each in mesh.cells]) if data else []
+    return mesh, read_views(path, [each.data.shape for each in mesh.cells]) if data else []
 
 
 def _parts(mesh: meshio.Mesh, views: list[View]) -> list[Part]:

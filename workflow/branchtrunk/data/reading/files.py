@@ -8,9 +8,9 @@ from glob import glob
 from pathlib import Path
 from typing import Self
 
-from branchtrunk.data.reading.formats import TABLES, format_of, is_openfoam, is_readable
+from branchtrunk.data.reading.formats import TABLES, format_of, is_readable
 from branchtrunk.data.reading.references import with_references
-from branchtrunk.data.reading.runs import MARK, folder_members, series_by_run
+from branchtrunk.data.reading.runs import DECIMAL, MARK, folder_members, series_by_run
 from branchtrunk.errors import UserError
 from branchtrunk.ownership.recognition import is_results_folder
 from branchtrunk.ownership.results import results_among
@@ -99,7 +99,7 @@ def natural(text: str) -> list[int | str]:
 def _runs(pattern: str, name: str) -> list[File]:
     path = Path(pattern).expanduser()
     if MARK in pattern:
-        runs = series_by_run(str(path), _matches(Path(str(path).replace(MARK, "[0-9]*"))))
+        runs = series_by_run(str(path), _matches(Path(str(path).replace(MARK, "[0-9-]*"))))
         files = [File(run, name, members) for run, members in runs.items()]
     else:
         matches = _matches(path)
@@ -108,11 +108,16 @@ def _runs(pattern: str, name: str) -> list[File]:
         # A folder beside the runs' files is no run, and neither is a table or a script beside the runs' folders.
         if len(folders) > sum(is_readable(each.path) for each in files) and "**" not in pattern:
             runs_in = [File.at(each, name) for each in folders if not is_results_folder(each)]
-            files = [each for each in runs_in if each.members or is_openfoam(each.path)] or files
+            # One that is named like the runs, but has no results, is a run that failed.
+            forms = {_form(each.path) for each in runs_in if each.format != "folder"}
+            files = [each for each in runs_in if _form(each.path) in forms] or files or runs_in
     if not files:
-        hint = f"It is a folder: try '{path}/*'." if path.is_dir() else f"Paths are relative to {Path.cwd()}."
-        raise UserError(f"no file matches '{pattern}'. {hint}")
+        raise UserError(f"no file matches '{pattern}'. Paths are relative to {Path.cwd()}.")
     return files
+
+
+def _form(path: Path) -> str:
+    return re.sub(DECIMAL, "0", str(path))
 
 
 def _matches(path: Path) -> list[Path]:

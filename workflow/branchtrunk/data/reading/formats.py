@@ -28,7 +28,7 @@ SUFFIXES = {
 }
 TABLES = ("table", "spreadsheet", "parquet")
 # The formats that need nothing from the extra `formats`.
-BUILT_IN = ("netcdf", "numpy", "table", "openfoam", "comsol", "fluent")
+BUILT_IN = ("netcdf", "numpy", "table", "openfoam", "comsol", "fluent", "folder")
 # Files that have a table's ending, any other, or none are known by how they begin.
 BEGINNINGS = {
     "openfoam": re.compile(
@@ -53,6 +53,8 @@ def is_openfoam(path: Path) -> bool:
 def format_of(path: Path) -> str:
     if is_openfoam(path):
         return "mesh"
+    if path.is_dir() and path.suffix.lower() != ".zarr":
+        return "folder"
     suffix = path.suffix.lower()
     if suffix in (".dat", ".hdf") and path.is_file():
         with path.open("rb") as file:

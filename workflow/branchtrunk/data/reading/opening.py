@@ -15,7 +15,7 @@ from branchtrunk.data.reading.formats import is_openfoam
 from branchtrunk.data.reading.ragged import masked_out, unpacked
 from branchtrunk.data.reading.request import EXCLUDED, LINES, OTHER_BLOCKS, Request, Rows, is_unnamed
 from branchtrunk.data.reading.series import read_series
-from branchtrunk.data.reading.times import CHOSEN, at_chosen_times
+from branchtrunk.data.reading.times import CHOSEN, LAST_TIME, at_chosen_times
 from branchtrunk.data.reading.ugrid import with_faces
 from branchtrunk.errors import UserError, about
 
@@ -40,7 +40,7 @@ def open_file(
                 chosen = raw if CHOSEN in raw.attrs else at_chosen_times(raw, reading.times)
                 dataset = masked_out(_arranged(with_faces(unpacked(chosen)), request, wanted), reading)
             yield dataset.assign_attrs(
-                {key: raw.attrs[key] for key in (EXCLUDED, LINES, OTHER_BLOCKS) if key in raw.attrs}
+                {key: raw.attrs[key] for key in (EXCLUDED, LINES, OTHER_BLOCKS, LAST_TIME) if key in raw.attrs}
             )
         except (OSError, RuntimeError) as error:
             raise UserError(f"{file}: {_unreadable(file.first, error)}") from None
@@ -78,12 +78,8 @@ def _arranged(raw: xr.Dataset, request: Request, wanted: Sequence[str]) -> xr.Da
     variables = {name: _named(name, each, reading, dims, stacked) for name, each in variables.items()}
     originals = dict(variables)
     for name, text in reading.variables.items():
-        source, indices = parse_selection(text)
-        if source in originals:
-            try:
-                variables[name] = _named(name, originals[source][indices or ...], reading, dims, stacked)
-            except IndexError:
-                raise UserError(f"'{text}' does not fit the shape {originals[source].shape} of '{source}'.") from None
+        if (source := parse_selection(text)[0]) in originals:
+            variables[name] = _named(name, _sliced(originals[source], name, request), reading, dims, stacked)
     variables = _agreeing(variables, [*wanted, *reading.variables, *reading.coordinates, *dims], reading)
     # pandas indexes no big-endian numbers.
     variables |= {
@@ -106,6 +102,24 @@ def _arranged(raw: xr.Dataset, request: Request, wanted: Sequence[str]) -> xr.Da
             )
         dataset = dataset.assign_coords({dim: _spaced(dim, size, spacing)})
     return dataset
+
+
+def _sliced(variable: xr.Variable, name: str, request: Request) -> xr.Variable:
+    source, indices = parse_selection(text := request.reading.variables[name])
+    if request.rows.new and indices == (0,) and variable.dims and {*variable.dims} == {*request.known.get(name, ())}:
+        # A new run has only its first state.
+        return variable
+    try:
+        part = variable[indices or ...]
+    except IndexError:
+        raise UserError(f"'{text}' does not fit the shape {variable.shape} of '{source}'.") from None
+    picked = [str(dim) for dim in variable.dims if dim not in part.dims and not str(dim).endswith("_component")]
+    if picked and isinstance(request.reading.times, str | float) and not is_unnamed(variable):
+        raise UserError(
+            f"variables: `times` leaves one time, so '{text}' would be a part of that state, at one {picked[0]}. To "
+            f"learn a state from an earlier one, leave out `times`, and use '{source}[0]' and '{source}[-1]'."
+        )
+    return part
 
 
 def _named(name: str, variable: xr.Variable, reading: Reading, dims: set[str], stacked: bool) -> xr.Variable:

@@ -1,7 +1,9 @@
 """Finds the files of a run that is a folder, or a series with a file for each time."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from math import nan
 from pathlib import Path
 
 from branchtrunk.data.reading.formats import TABLES, format_of, is_openfoam, is_readable
@@ -16,28 +18,39 @@ PREFERRED = (
     (".vtm", ".vtmb", ".vtpc"),
     (".vtpd", ".pvtu", ".pvtp", ".pvts", ".pvtr", ".pvti", ".pvtk"),
 )
+# The numbers after these words count runs, or the pieces of a mesh.
+NO_TIME = re.compile(r"(?i)(part|piece|proc|processor|rank|block|zone|domain|case|run|sample|design)[\W_]?\{time}")
 GEOMETRY = (".msh", ".med", ".stl", ".obj", ".ply")
 
 
 def folder_members(folder: Path) -> tuple[Path, ...]:
-    """The one file, or the one series of files, with the results. Empty if it has none, or is read as a whole."""
+    """The one file, or the one series of files, with the results. Empty if it has neither, or is read as a whole."""
     if is_openfoam(folder) or folder.suffix == ".zarr":
         return ()
+    files = _candidates(folder)
+    if len(files) < 2:
+        return (*files,)
+    pattern = series_pattern([each.name for each in files])
+    if not pattern or NO_TIME.search(pattern):
+        return ()
+    return tuple(each for _, each in sorted((time_in(pattern, each.name), each) for each in files))
+
+
+def why_no_run(folder: Path) -> str:
+    if not (files := _candidates(folder)):
+        return f"holds no file of results. If it holds runs, try '{folder}/*'."
+    usual = Counter(re.sub(DECIMAL, MARK, each.name) for each in files).most_common(1)[0][0]
+    pattern = folder / usual.replace(MARK, "*") if NO_TIME.search(usual) else folder.parent / "*" / usual
+    names = listing(each.name for each in files)
+    return f"holds {names}, which are not one file for each time. Name those to read, as in '{pattern}'."
+
+
+def _candidates(folder: Path) -> list[Path]:
     ranked: dict[int, list[Path]] = {}
     for file in (each for each in folder.iterdir() if each.is_file() and not each.name.startswith(".")):
         if is_readable(file):
             ranked.setdefault(_rank(file), []).append(file)
-    if not ranked:
-        return ()
-    files = sorted(ranked[min(ranked)])
-    if len(files) == 1:
-        return (files[0],)
-    if not (pattern := series_pattern([each.name for each in files])):
-        raise UserError(
-            f"{folder}: holds {listing(each.name for each in files)}, which are not one file for each time. Name those "
-            f"to read, as in '{folder.parent / '*' / files[0].name}', with {MARK} in the place of any time."
-        )
-    return tuple(each for _, each in sorted((time_in(pattern, each.name), each) for each in files))
+    return sorted(ranked[min(ranked)]) if ranked else []
 
 
 def series_pattern(names: Sequence[str]) -> str | None:
@@ -57,6 +70,12 @@ def time_in(pattern: str, name: str) -> float:
     return float(name[len(before) : len(name) - len(after)])
 
 
+def last_number(path: Path) -> float:
+    """Return the time of a series that has only this file, or NaN if neither it nor its folder has a number."""
+    numbers = re.findall(DECIMAL, f"{path.parent.name}/{path.stem}")
+    return float(numbers[-1]) if numbers else nan
+
+
 def series_by_run(pattern: str, matches: Iterable[Path]) -> dict[Path, tuple[Path, ...]]:
     """Group the matches of a pattern with `MARK`. A run's own path has the mark in the place of its times."""
     if pattern.count(MARK) > 1:
@@ -66,6 +85,8 @@ def series_by_run(pattern: str, matches: Iterable[Path]) -> dict[Path, tuple[Pat
     for path in matches:
         if found := re.fullmatch(rf"({before})(?<!\d)({DECIMAL})({after})", path.as_posix()):
             runs.setdefault(Path(found[1] + MARK + found[3]), []).append((float(found[2]), path))
+        elif re.fullmatch(rf"{before}-{DECIMAL}{after}", path.as_posix()):
+            raise UserError(f"{path}: a time in a file's name cannot be negative. List the files in a .pvd file.")
     return {run: tuple(path for _, path in sorted(steps)) for run, steps in runs.items()}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from branchtrunk.data.reading.request import Request
-from branchtrunk.data.reading.runs import series_pattern, time_in
+from branchtrunk.data.reading.runs import last_number, series_pattern, time_in
 from branchtrunk.data.reading.times import TIME, along_time
 from branchtrunk.errors import UserError, about
 
@@ -40,7 +40,7 @@ def read_series(paths: Sequence[Path], read: Callable[[Path, Request], xr.Datase
     pattern = series_pattern([each.as_posix() for each in paths])
     if not (pattern or len(paths) == 1):
         raise UserError(f"the names of {paths[0]} and the files after it differ in more than their time.")
-    numbers = [time_in(pattern, each.as_posix()) for each in paths] if pattern else [0.0]
+    numbers = [time_in(pattern, each.as_posix()) for each in paths] if pattern else [last_number(paths[0])]
     if not name or isinstance(request.reading.times, str):
         return along_time(numbers, without_time, request)
     dataset = along_time(numbers, without_time, whole)

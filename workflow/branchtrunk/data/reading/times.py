@@ -14,6 +14,8 @@ from branchtrunk.errors import UserError, listing
 TIME = "time"
 # Marks a Dataset whose reader has read only the chosen times.
 CHOSEN = "branchtrunk_times_chosen"
+# With `times: last`, the attribute that holds that time.
+LAST_TIME = "last_time"
 # Solvers add up their steps, and often write six digits.
 ROUNDING = 1e-6
 ONE_TIME = "Choose one time, as in `times: last`, or resample the run to one mesh."
@@ -60,7 +62,8 @@ def along_time(values: Sequence[float], read: Callable[[int], xr.Dataset], reque
     steps = chosen_steps(values, request.reading.times)
     timed = any(TIME in sizes for sizes in request.known.values())
     if isinstance(steps, int) or (len(values) == 1 and not timed and request.reading.times is None):
-        return read(int(np.max(steps)))
+        dataset = read(int(np.max(steps)))
+        return dataset.assign_attrs({LAST_TIME: max(values)}) if request.reading.times == "last" else dataset
     times = np.asarray(values, dtype=float)[steps]
     return _stacked(times, lambda k: read(int(steps[k])), request).assign_attrs({CHOSEN: 1})
 

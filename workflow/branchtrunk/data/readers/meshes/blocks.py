@@ -13,10 +13,10 @@ def chosen_parts(parts: list[Part], wanted: Sequence[str], main: str | None) -> 
     """Return those that are asked for, or else the model without its boundaries, and the names of the others."""
     if not parts:
         raise ValueError("it holds no points")
-    if wanted and any(part.path for part in parts):
+    if wanted:
         matches = np.array([[_matches(part, pattern) for part in parts] for pattern in wanted])
         for pattern in (each for each, row in zip(wanted, matches, strict=True) if not row.any()):
-            names = _names(parts)
+            names = _names(parts) or ["none"]
             hint = suggestion(pattern, names)
             hint += f" It has: {listing(names, limit=30)}." if hint.endswith("?") else ""
             raise UserError(f"blocks: it has no block '{pattern}'. {hint}")

@@ -20,8 +20,8 @@ class View:
     """In the order of the mesh, and NaN where the file gives none."""
 
 
-def read_views(path: Path, widths: Sequence[int]) -> list[View]:
-    """`widths` are the numbers of nodes in the cells of each block of elements."""
+def read_views(path: Path, shapes: Sequence[tuple[int, ...]]) -> list[View]:
+    """`shapes` has the number of elements in each block, and that of the nodes in each."""
     views: dict[tuple[str, int], View] = {}
     with path.open("rb") as file:
         for section in map(bytes.strip, iter(file.readline, b"")):
@@ -40,7 +40,7 @@ def read_views(path: Path, widths: Sequence[int]) -> list[View]:
                 tags, values = numbers.tagged(count, components)
                 if not (on_nodes := section == b"$NodeData") and isinstance(elements, int):
                     here, _ = file.tell(), file.seek(elements)
-                    elements = pd.Index(numbers.element_tags(widths))
+                    elements = pd.Index(numbers.element_tags(shapes))
                     file.seek(here)
                 known: pd.Index = nodes if on_nodes else elements
                 if ((places := known.get_indexer(tags)) < 0).any():
@@ -84,13 +84,23 @@ class _Numbers:
             self.take("f8", 3 * len(tags[-1]))
         return np.concatenate(tags).astype(int)
 
-    def element_tags(self, widths: Sequence[int]) -> np.ndarray:
+    def element_tags(self, shapes: Sequence[tuple[int, ...]]) -> np.ndarray:
         if self.old and self.binary:
-            raise UserError("it has values on elements in the binary format 2. Save it in format 4.1, or as text.")
+            return self._binary_tags(shapes)
         if self.old:
             return np.array([int(self.file.readline().split()[0]) for _ in range(int(self.file.readline()))])
         tags, _ = [], self.take(self.size, 4)
-        for width in widths:
+        for _count, width in shapes:
             self.take("i4", 3)
             tags.append(self.take(self.size, int(self.take(self.size, 1)[0]) * (1 + width))[:: 1 + width])
         return np.concatenate(tags).astype(int)
+
+    def _binary_tags(self, shapes: Sequence[tuple[int, ...]]) -> np.ndarray:
+        """In format 2, a block may have several headings."""
+        tags, _ = [], self.file.readline()
+        for left, width in shapes:
+            while left > 0:
+                _kind, count, extra = map(int, self.take("i4", 3))
+                tags.append(self.take("i4", count * (1 + extra + width))[:: 1 + extra + width])
+                left -= count
+        return np.concatenate(tags)

@@ -220,17 +220,7 @@ def _exodus(reader: Any, boundaries: bool) -> Source:
 
 
 def _calculix(path: Path) -> Source:
-    from pyvista_frd import FRDReader
+    from branchtrunk.data.readers.meshes.calculix import open_results
 
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 80))
-        if not file.read().rstrip().endswith(b"9999"):
-            raise ValueError("it lacks its last line, 9999, so CalculiX did not finish it")
-    reader = FRDReader(path)
-
-    def parts(step: int) -> list[Part]:
-        if reader.time_values:
-            reader.set_active_time_point(step)
-        return [Part((), reader.read())]
-
-    return Source(reader.time_values, parts, components=COMPONENTS)
+    times, read = open_results(path)
+    return Source(times, lambda step: [Part((), read(step))], components=COMPONENTS)
