@@ -12,14 +12,15 @@ dependencies:
   - flopy=3.11
   - h5py=3
   - meshio=5.3
-  - pyarrow
   - pymatreader=1
-  - python-calamine
   - pytorch=2.13=cpu*
   - pyvista=0.49
   - safetensors=0.8
   - vtk=9.7
   - zarr=3
   - pip
+  # conda-forge lacks these, or has them only in versions that are too old or that conflict with the others.
   - pip:
+      - pyarrow==27.*
+      - python-calamine==0.12.*
       - pyvista-frd-reader==0.3.*
