@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from io import BufferedRandom
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import cast
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Scratch:
         self._beside = beside
         with only_writing(beside):
             beside.parent.mkdir(parents=True, exist_ok=True)
-            self._file = TemporaryFile(dir=beside.parent)  # noqa: SIM115
+            self._file = cast(BufferedRandom, TemporaryFile(dir=beside.parent))  # noqa: SIM115
         self._ends: dict[int, int] = {}
         """Where each array that is still needed ends, by its offset, in the order of the file."""
 
