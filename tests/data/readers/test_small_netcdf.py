@@ -11,6 +11,7 @@ def test_a_small_file_reads_as_it_does_lazily(tmp_path, kind):
     data = xr.Dataset(coords={"x": ("x", [0.5, 1], {"units": "m"}), "depth": ("x", [2.0, 3]), "run": "first"})
     data = data.assign(u=("x", [1, np.nan]), open=("x", [True, False]), steel=("x", ["a", "316L"]), load=2)
     data = data.assign(t=("x", [1, 2], {"units": "days since 2000-01-01"})).assign_attrs(speed=3.5)
+    data = data.assign(m=(("one", "x"), np.array([[1, 2]], ">f4")))
     packing = {"dtype": "i2", "scale_factor": 0.5, "_FillValue": -1}
     data.to_netcdf(tmp_path / "a.nc", format=kind, encoding={"u": packing})
     with open_netcdf(tmp_path / "a.nc") as lazy:

@@ -1,5 +1,6 @@
 """Reads a small NetCDF file at once. To prepare one for lazy reading takes xarray three times as long."""
 
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def read_small(path: Path) -> xr.Dataset | None:
         attrs, stored = _attrs(file), file.variables
         if file.groups or NAMES in attrs or PARTS_DIM in file.dimensions or not all(map(_is_plain, stored.values())):
             return None
-        if sum(np.prod(each.shape, dtype=float) for each in stored.values()) > MOST_VALUES:
+        if sum(prod(each.shape) for each in stored.values()) > MOST_VALUES:
             return None
         file.set_auto_maskandscale(False)
         file.set_auto_chartostring(False)
@@ -40,7 +41,12 @@ def _is_plain(variable: netCDF4.Variable) -> bool:
 
 
 def _variable(stored: netCDF4.Variable) -> xr.Variable:
-    values = np.asarray(stored[...], dtype=object if stored.dtype is str else None)
+    shape, text = stored.shape, stored.dtype is str
+    if shape and all(shape) and not text:
+        # Indexing ends in this call, and takes longer to work out its arguments than the call takes.
+        values = stored._get([0] * len(shape), [*shape], [1] * len(shape))
+    else:
+        values = np.asarray(stored[...], dtype=object if text else None)
     return xr.Variable(stored.dimensions, values, _attrs(stored), {"dtype": stored.dtype})
 
 
