@@ -68,6 +68,7 @@ benchmark: setup .venv-peers/installed
 	$(BIN)/python benchmarks/features.py -o results/published/features.csv
 	$(BIN)/python benchmarks/scaling.py -o results/published/scaling.csv
 	$(BIN)/python benchmarks/scaling.py --meshes -o results/published/meshes.csv
+	$(BIN)/python benchmarks/ingest.py -o results/published/ingest.csv
 	$(BIN)/python benchmarks/out_of_core.py -o results/published/out_of_core.csv
 	$(BIN)/python benchmarks/kills.py
 

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from processes import COMMAND, job, measure
-from synthetic import SIDE, plates, runs
+from synthetic import plates, runs
 
 
 def main() -> None:
@@ -36,13 +36,6 @@ def cases() -> Iterator[tuple[str, str, list[str]]]:
     for samples in (2_000, 20_000):
         runs(samples).to_netcdf(f"{samples}.nc")
         yield "ingest NetCDF", f"{samples:,} samples", ingest(f"{samples}.nc")
-    for samples in (100, 1_000):
-        runs(samples).to_dataframe().to_csv("long.csv")
-        yield "ingest CSV", f"{samples * SIDE**2:,} rows", ingest("long.csv")
-    for samples in (200, 2_000):
-        for sample, run in runs(samples).groupby("sample"):
-            run.squeeze(drop=True).to_netcdf(f"of{samples}_{sample}.nc")
-        yield "ingest one file for each run", f"{samples:,} files", ingest(f"of{samples}_*.nc")
     study = {"data": {"files": "2000.nc", "inputs": "f", "outputs": "u"}, "variants": "deeponet"}
     Path("study.yaml").write_text(json.dumps({"studies": {"grid": study}, "variants": {"deeponet": {"steps": 100}}}))
     subprocess.run([COMMAND, "run", "study.yaml"], check=True, capture_output=True)

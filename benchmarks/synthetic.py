@@ -1,7 +1,12 @@
 """Data of any size for the benchmarks of speed. No model was tuned on it."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import xarray as xr
+
+if TYPE_CHECKING:
+    import pyvista as pv
 
 SIDE = 32
 
@@ -28,6 +33,24 @@ def plates(most: int, samples: int = 24) -> xr.Dataset:
         )
         parts.append(part.pad(node=(0, most - len(x)), cell=(0, 2 * most - len(cells))))
     return xr.concat(parts, "sample")
+
+
+def brick(run: int, shape: int) -> "pv.UnstructuredGrid":
+    """One run on about 100,000 nodes of hexahedra. Each `shape` has other nodes and cells."""
+    import pyvista as pv
+
+    random = np.random.default_rng(shape)
+    sides = np.array([50, 50, 40]) + random.integers(-2, 3, size=3) * bool(shape)
+    grid = pv.ImageData(dimensions=sides, spacing=1 / (sides - 1)).cast_to_unstructured_grid()
+    corners = grid.cells_dict[pv.CellType.VOXEL][:, [0, 1, 3, 2, 4, 5, 7, 6]]
+    points = grid.points * random.uniform(1, 2, size=3) + 0.003 * random.uniform(size=grid.points.shape)
+    mesh, (a, b) = (
+        pv.UnstructuredGrid({pv.CellType.HEXAHEDRON: corners}, points),
+        np.random.default_rng([run, 1]).normal(size=2),
+    )
+    mesh["f"] = a * np.sin(3 * points[:, 0]) + b * points[:, 1]
+    mesh["u"] = np.tanh(mesh["f"])
+    return mesh
 
 
 def runs(samples: int) -> xr.Dataset:

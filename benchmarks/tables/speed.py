@@ -86,6 +86,26 @@ def meshes() -> pd.DataFrame:
     return scaling("meshes")
 
 
+def ingest() -> pd.DataFrame:
+    runs = published("ingest")
+
+    def beside_reader(key: str) -> list[str]:
+        return [
+            f"{ours:.1f} / {theirs:.1f} = {ours / theirs:.2f}" for ours, theirs in runs[[key, f"reader_{key}"]].values
+        ]
+
+    return pd.DataFrame(
+        {
+            "Files": runs["case"],
+            "`mem_mb`": runs["mem_mb"].map("{:,}".format),
+            "Reader": runs["reader"].map("`{}`".format),
+            "CPU seconds: ingest / reader": beside_reader("cpu_seconds"),
+            "Wall seconds": beside_reader("seconds"),
+            "Peak MB": runs["megabytes"].astype(int),
+        }
+    )
+
+
 def overhead() -> pd.DataFrame:
     return published("overhead").rename(columns=str.capitalize)
 
@@ -117,5 +137,16 @@ def out_of_core() -> pd.DataFrame:
 
 TABLES = {
     each.__name__: each
-    for each in (time_to_accuracy, speed_ups, equal_time, latency, scaling, meshes, features, overhead, out_of_core)
+    for each in (
+        time_to_accuracy,
+        speed_ups,
+        equal_time,
+        latency,
+        scaling,
+        meshes,
+        ingest,
+        features,
+        overhead,
+        out_of_core,
+    )
 }
