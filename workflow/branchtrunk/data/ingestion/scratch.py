@@ -2,21 +2,28 @@
 
 import os
 from dataclasses import dataclass
-from io import BufferedRandom
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import cast
+from typing import Protocol
 
 import numpy as np
 
 from branchtrunk.atomic import only_writing
 
 
+class Readable(Protocol):
+    """A temporary file has another type on each system."""
+
+    def seek(self, offset: int, /) -> int: ...
+
+    def readinto(self, buffer: memoryview, /) -> int: ...
+
+
 @dataclass(frozen=True)
 class Written:
     """An array in a scratch file."""
 
-    file: BufferedRandom
+    file: Readable
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -34,7 +41,7 @@ class Scratch:
         self._beside = beside
         with only_writing(beside):
             beside.parent.mkdir(parents=True, exist_ok=True)
-            self._file = cast(BufferedRandom, TemporaryFile(dir=beside.parent))  # noqa: SIM115
+            self._file = TemporaryFile(dir=beside.parent)  # noqa: SIM115
         self._ends: dict[int, int] = {}
         """Where each array that is still needed ends, by its offset, in the order of the file."""
 
