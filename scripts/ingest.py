@@ -9,4 +9,5 @@ from branchtrunk.ownership.manifest import record_inputs
 with job("data") as (spec, paths):
     source = Source.parse(spec["source"])
     ingest(source, paths.data, paths.mem_mb)
-    record_inputs(paths.data.parent, (file.path for files in source_files(source).values() for file in files))
+    files = [file for each in source_files(source).values() for file in each]
+    record_inputs(paths.data.parent, dict.fromkeys(path for file in files for path in (file.path, *file.parts)))

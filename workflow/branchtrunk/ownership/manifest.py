@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -72,7 +73,9 @@ class Manifest:
 def record_inputs(study: Path, files: Iterable[Path]) -> None:
     """The paths start at the study's folder, so they stay right when the whole project is moved."""
     remove_scratch(study / INPUTS)
-    write_json(study / INPUTS, [_from(study.resolve(), file.resolve()) for file in files])
+    start, folder = study.resolve(), cache(Path.resolve)
+    real = (file.resolve() if file.is_symlink() else folder(file.parent) / file.name for file in files)
+    write_json(study / INPUTS, [_from(start, each) for each in real])
 
 
 def has_read(study: Path, file: Path) -> bool:

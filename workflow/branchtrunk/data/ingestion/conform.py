@@ -69,7 +69,8 @@ def _ordered(part: Variables, study: Survey) -> Variables:
             # The coordinate stands in another file, in the order of this file's values.
             part = {**part, dim: xr.Variable(dim, header[dim].values, kept_attrs(header[dim]))}
         if dim in sizes and dim in part:
-            part = _ascending(with_same_points(part, header, block), dim)
+            alike = dim in header and np.array_equal(part[dim].values, header[dim].values)
+            part = _ascending(part if alike else with_same_points(part, header, block), dim)
     for dim, name in study.layout.labels.items():
         if name in part and sizes[dim] == study.header.sizes[dim]:
             order = label_order(name, part[name], header[name], f"in {study.origins[name]}")

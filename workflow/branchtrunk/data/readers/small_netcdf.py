@@ -1,5 +1,7 @@
 """Reads a small NetCDF file at once. To prepare one for lazy reading takes xarray three times as long."""
 
+from collections.abc import Hashable
+from functools import lru_cache
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -30,7 +32,20 @@ def read_small(path: Path) -> xr.Dataset | None:
         raw = {name: _variable(each) for name, each in stored.items()}
     variables, described, placing = decode_cf_variables(raw, attrs, decode_times=False, decode_timedelta=False)
     coords = {name: each.load() for name, each in variables.items() if name in placing or each.dims == (name,)}
-    return xr.Dataset({name: each.load() for name, each in variables.items() if name not in coords}, coords, described)
+    fields = {name: each.load() for name, each in variables.items() if name not in coords}
+    axes = {name: each for name, each in coords.items() if each.dims == (name,)}
+    if any(each.dtype.kind not in "fiu" or not each.dtype.isnative for each in axes.values()):
+        return xr.Dataset(fields, coords, described)
+    indexes = {name: _index(name, each.dtype, each.values.tobytes()) for name, each in axes.items()}
+    for index in indexes.values():
+        coords |= index.create_variables(coords)
+    return xr.Dataset(fields, xr.Coordinates(coords, indexes), described)
+
+
+@lru_cache(maxsize=16)
+def _index(name: Hashable, dtype: np.dtype, values: bytes) -> xr.Index:
+    """The files of a study share their axes, and to index one takes longer than to read it."""
+    return xr.indexes.PandasIndex(np.frombuffer(values, dtype), name)
 
 
 def _is_plain(variable: netCDF4.Variable) -> bool:

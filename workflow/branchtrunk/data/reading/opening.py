@@ -39,9 +39,8 @@ def open_file(
             with about(file):
                 chosen = raw if CHOSEN in raw.attrs else at_chosen_times(raw, reading.times)
                 dataset = masked_out(_arranged(with_faces(unpacked(chosen)), request, wanted), reading)
-            yield dataset.assign_attrs(
-                {key: raw.attrs[key] for key in (EXCLUDED, LINES, OTHER_BLOCKS, LAST_TIME) if key in raw.attrs}
-            )
+            notes = {key: raw.attrs[key] for key in (EXCLUDED, LINES, OTHER_BLOCKS, LAST_TIME) if key in raw.attrs}
+            yield dataset.assign_attrs(notes) if notes else dataset
         except (OSError, RuntimeError) as error:
             raise UserError(f"{file}: {_unreadable(file.first, error)}") from None
 
