@@ -110,12 +110,14 @@ def test_all_pieces_are_read_and_ghost_cells_once(tmp_path):
 def test_blocks_are_chosen_by_name_and_boundaries_are_left_out(tmp_path):
     left, right = with_arrays(hexahedra()), with_arrays(mixed(), 2)
     del right.point_data["b"]
+    right.field_data["load"] = [3.5]
     walls = pv.MultiBlock({"Wing top": with_arrays(surface()), "floor": pv.Plane()})
     pv.MultiBlock({"left": left, "right": right, "walls": walls}).save(path := tmp_path / "a.vtm")
     data = branchtrunk.read(path)
     assert data.cell_block.values.tolist() == [0] * 24 + [1] * 4 and data.cell_block.flag_meanings == "left right"
     np.testing.assert_array_equal(data.b, [*left["b"], *[np.nan] * right.n_points])
     np.testing.assert_allclose(data.cell_x[24], right.get_cell(0).center[0])
+    assert data["load"] == 3.5
     assert data.other_blocks == "Wing top, floor"
     for name in ("wing top", "walls/W*", ["Wing_top"]):
         assert_same(branchtrunk.read(path, blocks=name), walls[0])

@@ -202,6 +202,12 @@ def test_a_failed_run_is_named_and_can_be_excluded(here):
     assert branchtrunk.read(["p.csv", "runs/*"], exclude="run_3").run.values.tolist() == [0, 1, 2, 4, 5, 6, 7]
 
 
+def test_held_out_runs_without_a_table_of_their_own_are_told_the_way(here):
+    settings = write_series(here) | {"test_files": "runs/run_7"}
+    with pytest.raises(UserError, match=r"run_7: has no variable 'speed'.*split: \{by: COLUMN\}"):
+        read_samples(Source.parse(settings))
+
+
 def test_a_slice_of_the_only_time_is_no_initial_state(here):
     settings = write_series(here) | {"inputs": "u0", "variables": {"u0": "u[0]"}, "files": "runs/*"}
     with pytest.raises(UserError, match=r"`times` leaves one time, so 'u\[0\]' would be"):

@@ -33,9 +33,9 @@ def assemble(study: Survey, whole: Layout) -> xr.Dataset:
     `whole` where the study reads only digests.
     """
     source, dim = study.source, study.source.sample_dim
+    surveys = {split: survey(source, split=split, store=study.store) for split in source.given_splits}
     dataset, exclusion = _join(study), study.exclusion
-    if source.given_splits:
-        surveys = {split: survey(source, split=split, store=study.store) for split in source.given_splits}
+    if surveys:
         exclusion = exclusion.having_found(entry for each in surveys.values() for entry in each.exclusion.found)
         studies = {split: replace(study, groups=each.groups) for split, each in surveys.items()}
         parts = {"train": dataset} | {split: _join(each) for split, each in studies.items()}

@@ -33,6 +33,10 @@ from branchtrunk.errors import UserError, listing, suggestion
 # Enough to see whether the runs' meshes differ in size.
 QUICK_FILES = 4
 HEADER_VALUES = 2**22
+OWN_TABLES = (
+    " Held-out files need their own table of parameters. To keep one table, give it a column that says train or test, "
+    "and set `split: {by: COLUMN}` in the place of `test_files`."
+)
 
 
 @dataclass(frozen=True)
@@ -236,6 +240,7 @@ def _survey(
         if name not in variables:
             hint = suggestion(name, variables)
             hint += f" It has: {listing(variables, limit=30)}." if hint.endswith("?") else ""
+            hint += OWN_TABLES if source.given_splits else ""
             raise UserError(f"{listing(paths, limit=2)}: has no variable '{name}'. {hint}")
         if is_unnamed(variables[name]):
             shape = variables[name].shape

@@ -49,7 +49,7 @@ def mesh_dataset(parts: list[Part], request: Request, components: Labels) -> xr.
             meanings = " ".join(re.sub(r"\s+", "_", "/".join(each)) for each in names)
             blocks = numbers_of_blocks.repeat([each.n_cells for each in meshes])
             variables[BLOCKS] = xr.Variable("cell", blocks, {BLOCK_NAMES: meanings})
-    return _with_arrays(variables, coordinates, on_nodes, on_cells, parts[0].mesh)
+    return _with_arrays(variables, coordinates, on_nodes, on_cells, [part.mesh for part in parts])
 
 
 def is_grid(parts: list[Part]) -> bool:
@@ -77,7 +77,7 @@ def grid_dataset(mesh: pv.DataSet) -> xr.Dataset:
 
     on_nodes, on_cells = on(mesh.GetPointData(), nodes), on(mesh.GetCellData(), centres)
     coordinates = {name: xr.Variable(name, each) for name, each in (nodes | (centres if on_cells else {})).items()}
-    return _with_arrays({}, coordinates, on_nodes, on_cells, mesh)
+    return _with_arrays({}, coordinates, on_nodes, on_cells, [mesh])
 
 
 Arrays = dict[str, tuple[xr.Variable, tuple[str, ...]]]
@@ -88,11 +88,12 @@ def _with_arrays(
     coordinates: dict[str, xr.Variable],
     on_nodes: Arrays,
     on_cells: Arrays,
-    mesh: pv.DataSet,
+    meshes: list[pv.DataSet],
 ) -> xr.Dataset:
     """An array whose name is taken gets that of its place before it, as in `cell_p`."""
-    data, whole = mesh.GetFieldData(), Arrays()
-    for array in (each for each in map(data.GetArray, range(data.GetNumberOfArrays())) if each is not None):
+    whole, fields = Arrays(), [mesh.GetFieldData() for mesh in meshes]
+    numbers = [data.GetArray(k) for data in fields for k in range(data.GetNumberOfArrays())]
+    for array in (each for each in numbers if each is not None and each.GetName() not in whole):
         # Characters are titles and logs.
         if array.GetDataType() not in (VTK_CHAR, VTK_SIGNED_CHAR) and (values := vtk_to_numpy(array).ravel()).size:
             whole[array.GetName()] = (xr.Variable("component", values).squeeze(), ())
