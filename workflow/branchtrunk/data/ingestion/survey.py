@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 from math import ceil
 
 import numpy as np
@@ -14,8 +13,8 @@ import xarray as xr
 from branchtrunk.config.source import Source
 from branchtrunk.data.arrays import Variables
 from branchtrunk.data.declared import with_isotropy, with_symmetries
+from branchtrunk.data.ingestion.agreement import check_groups, check_keys, check_last_times
 from branchtrunk.data.ingestion.describe import describe
-from branchtrunk.data.ingestion.endings import check_last_times
 from branchtrunk.data.ingestion.exclusion import Exclusion, find_exclusion
 from branchtrunk.data.ingestion.meshes import Variation, lost_coordinates
 from branchtrunk.data.ingestion.store import Known, Store, contents_of
@@ -248,8 +247,8 @@ def _survey(
                 f"{origins[name]}: the axes of '{name}', of shape {shape}, have no names. Name them in order under "
                 f"`dims`, as in `dims: {{{name}: [{source.sample_dim}, x]}}`. `branchtrunk inspect` proposes them."
             )
-    _check_groups(groups, variables, source, several)
-    _check_keys({path: each for path, each in headers.items() if path.is_table}, source.sample_dim)
+    check_groups(groups, variables, source, several)
+    check_keys({path: each for path, each in headers.items() if path.is_table}, source.sample_dim)
     unwrapped = {name: new for name, each in variables.items() if (new := without_jump(name, each)) is not None}
     west = {name: float(variables[name].min()) for name in unwrapped}
     variables |= unwrapped
@@ -292,32 +291,3 @@ def _header(dataset: xr.Dataset, source: Source) -> xr.Dataset:
 
 def _own_sizes(dataset: xr.Dataset, name: str, source: Source) -> dict[str, int]:
     return {str(dim): size for dim, size in dataset.variables[name].sizes.items() if dim != source.sample_dim}
-
-
-def _check_keys(tables: dict[File, xr.Dataset], dim: str) -> None:
-    """Tables without labels are matched in order, which is not safe if a column could be their label."""
-    for (ours, left), (theirs, right) in combinations(tables.items(), 2):
-        for name in {*left.variables} & {*right.variables} if dim not in {*left.variables, *right.variables} else ():
-            if left[name].dims == right[name].dims == (dim,):
-                raise UserError(
-                    f"{ours} and {theirs}: both have '{name}'. To match their rows by it, set `sample_dim: {name}`."
-                )
-
-
-def _check_groups(
-    groups: dict[tuple[str, ...], list[File]], variables: dict[str, xr.Variable], source: Source, several: bool
-) -> None:
-    holder: dict[str, tuple[str, ...]] = {}
-    for held, paths in (group for group in groups.items() if group[0][0]):
-        for name in held:
-            if (other := holder.setdefault(name, held)) != held:
-                odd = next(each for each in (*other, *held) if (each in other) != (each in held))
-                has, lacks = (paths, groups[other]) if odd in held else (groups[other], paths)
-                raise UserError(f"{lacks[0]}: has no variable '{odd}', but {has[0]} has.")
-        stacked = [name for name in held if source.sample_dim in variables[name].dims]
-        if len(stacked) < len(held) and (stacked or not several):
-            name = next(name for name in held if name not in stacked)
-            raise UserError(
-                f"{paths[0]}: '{name}' has no dimension '{source.sample_dim}', which `sample_dim` names. "
-                f"Its dimensions are: {listing(variables[name].dims) or 'none'}."
-            )
