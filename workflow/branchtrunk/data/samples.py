@@ -11,7 +11,7 @@ import xarray as xr
 
 from branchtrunk.atomic import replacing
 from branchtrunk.data.arrays import Variables, field_values
-from branchtrunk.data.geometry.globe import areas
+from branchtrunk.data.geometry.areas import areas
 from branchtrunk.data.labels import label_text
 from branchtrunk.data.layout import Field, Layout
 from branchtrunk.data.netcdf import open_netcdf, write_netcdf

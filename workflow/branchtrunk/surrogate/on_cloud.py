@@ -7,8 +7,8 @@ import torch
 import xarray as xr
 
 from branchtrunk.data.arrays import Variables, block_points
+from branchtrunk.data.geometry.areas import globe_axes
 from branchtrunk.data.geometry.cells import cells_by_sample, node_points
-from branchtrunk.data.geometry.globe import globe_axes
 from branchtrunk.data.layout import Field
 from branchtrunk.data.units import like_coordinates
 from branchtrunk.errors import UserError

@@ -7,8 +7,8 @@ import numpy as np
 import scipy  # Its submodules load on first use, which most predictions never make.
 
 from branchtrunk.data.arrays import Variables, block_points
+from branchtrunk.data.geometry.areas import globe_axes
 from branchtrunk.data.geometry.cells import block_cells, node_points
-from branchtrunk.data.geometry.globe import globe_axes
 from branchtrunk.data.geometry.topology import Cells
 from branchtrunk.data.layout import Block
 from branchtrunk.surrogate.namespace import Array

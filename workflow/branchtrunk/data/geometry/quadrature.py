@@ -3,8 +3,9 @@
 import numpy as np
 
 from branchtrunk.data.arrays import Variables
+from branchtrunk.data.geometry.areas import globe_axes, mesh_areas
 from branchtrunk.data.geometry.cells import cells_by_sample, node_points
-from branchtrunk.data.geometry.globe import bands, globe_axes, is_latitude, mesh_areas, on_sphere
+from branchtrunk.data.geometry.globe import bands, is_latitude, on_sphere
 from branchtrunk.data.geometry.sizes import point_sizes
 from branchtrunk.data.layout import Block, Field
 
